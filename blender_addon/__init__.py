@@ -1,0 +1,1 @@
+"""Everything around the solver: footage, Blender scenes, the panel and the command."""

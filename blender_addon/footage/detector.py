@@ -1,0 +1,128 @@
+"""BlazePose through LiteRT, with our own cropping and decoding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from scipy.special import expit
+
+from ...core.arrays import FloatArray, IntArray
+from ...core.evidence import OPPOSITE_POINTS, POINTS
+from .crop import Crop
+from .detector_models import LANDMARK_MODEL, PERSON_MODEL, read_model
+
+# BlazePose's index of each left point, and the step to its right twin.
+_LEFT = {"eye": 2, "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 17, "index": 19}
+_LEFT |= {"thumb": 21, "hip": 23, "knee": 25, "ankle": 27, "heel": 29, "toe": 31}
+_INDEX = {"nose": 0} | {f"left_{name}": i for name, i in _LEFT.items()}
+_INDEX |= {f"right_{name}": i + (3 if name == "eye" else 1) for name, i in _LEFT.items()}
+_LANDMARKS = np.array([_INDEX[name] for name in POINTS])
+_CENTRE, _TOP = 33, 34  # two more landmarks, which frame the body
+
+_PERSON_CELLS, _LANDMARK_CELLS, _HEAT_CELLS = 224, 256, 64
+_MARGIN = 1.25  # of the crop around the body, as in the model's training
+_PERSON_SCORE = 0.3
+_WINDOW = np.arange(-3, 4)  # heat-map cells around a landmark that refine it
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One body in one image."""
+
+    presence: float  # 0..1: the crop holds a body
+    pixels: FloatArray  # (POINTS, 2)
+    confidence: FloatArray  # (POINTS,), the heat near each point
+    hints: FloatArray  # (POINTS, HINTS)
+    crop: Crop  # where it was looked for
+    framing: Crop  # where it is best looked for again
+    _logits: FloatArray
+
+    @property
+    def heat_maps(self) -> FloatArray:
+        """(POINTS, rows, columns) in 0..1, on the grid that `crop.locate` maps to pixels."""
+        return expit(self._logits[..., _channels(self.crop)].transpose(2, 0, 1))
+
+
+def _channels(crop: Crop) -> IntArray:
+    return _LANDMARKS[OPPOSITE_POINTS] if crop.mirrored else _LANDMARKS
+
+
+def _framing(centre: FloatArray, top: FloatArray) -> Crop:
+    return Crop(centre, _MARGIN * (top - centre))
+
+
+def _anchors() -> FloatArray:
+    """Centres of the person model's anchors: per grid, its cells a side and anchors a cell."""
+    grids = []
+    for cells, repeats in ((28, 2), (14, 2), (7, 6)):
+        rows, columns = (np.mgrid[:cells, :cells] + 0.5) * _PERSON_CELLS / cells
+        grids.append(np.column_stack([columns.ravel(), rows.ravel()]).repeat(repeats, axis=0))
+    return np.concatenate(grids)
+
+
+class _Model:
+    def __init__(self, name: str, threads: int) -> None:
+        self._interpreter = Interpreter(model_content=read_model(name), num_threads=threads)
+        self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+
+    def __call__(self, image: FloatArray) -> list[FloatArray]:
+        self._interpreter.set_tensor(self._input, image[None])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+class Detector:
+    """Finds people in an image, and the points of the one in a crop. Images are RGB bytes."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self._person = _Model(PERSON_MODEL, threads)
+        self._landmarks = _Model(LANDMARK_MODEL, threads)
+        self._anchors = _anchors()
+
+    def people(self, image: IntArray, region: Crop) -> list[Crop]:
+        """A crop for each person in the region, likeliest first."""
+        boxes, logits = self._person(2 * region.cut(image, _PERSON_CELLS) - 1)
+        scores = expit(logits[:, 0])
+        found = []
+        remaining = np.flatnonzero(scores > _PERSON_SCORE)
+        while len(remaining):
+            spots = boxes[remaining].reshape(-1, 6, 2) + self._anchors[remaining, None]
+            best = scores[remaining].argmax()
+            same = np.hypot(*(spots[:, 0] - spots[best, 0]).T) <= abs(boxes[remaining[best], 2]) / 2
+            mean = np.average(spots[same], axis=0, weights=scores[remaining[same]])
+            found.append(_framing(*region.locate(mean[2:4], _PERSON_CELLS)))
+            remaining = remaining[~same]
+        return found
+
+    def detect(self, image: IntArray, crop: Crop) -> Detection:
+        landmarks, presence, _, logits, metric = self._landmarks(crop.cut(image, _LANDMARK_CELLS))
+        landmarks, channels = landmarks.reshape(-1, 5), _channels(crop)
+        positions, confidence = _refine(landmarks[channels, :2], logits, channels)
+        hints = [
+            expit(landmarks[channels, 3]),
+            landmarks[channels, 2] / _LANDMARK_CELLS,
+            metric.reshape(-1, 3)[channels, 2],
+        ]
+        framing = _framing(*crop.locate(landmarks[[_CENTRE, _TOP], :2], _LANDMARK_CELLS))
+        pixels = crop.locate(positions, _LANDMARK_CELLS)
+        return Detection(
+            float(presence[0]), pixels, confidence, np.column_stack(hints), crop, framing, logits
+        )
+
+
+def _refine(
+    positions: FloatArray, logits: FloatArray, channels: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    """Regressed positions drawn to the centre of the heat around them, and that heat's peak."""
+    scale = _LANDMARK_CELLS / _HEAT_CELLS
+    cells = np.rint(positions / scale).astype(int)[..., None] + _WINDOW
+    inside = (cells >= 0) & (cells < _HEAT_CELLS)
+    columns, rows = cells.clip(0, _HEAT_CELLS - 1).swapaxes(0, 1)
+    heat = expit(logits[rows[:, :, None], columns[:, None, :], channels[:, None, None]])
+    heat = heat * (inside[:, 1, :, None] & inside[:, 0, None, :]) + 1e-6
+    centre = np.column_stack([(heat.sum(1) * columns).sum(1), (heat.sum(2) * rows).sum(1)])
+    centre = scale * centre / heat.sum((1, 2))[:, None]
+    peak = heat.max((1, 2))
+    return positions + np.clip(peak / 0.5, 0, 1)[:, None] * (centre - positions), peak

@@ -1,0 +1,1 @@
+"""Takes in a Blender scene: armatures, keys, storage and export."""

@@ -1,0 +1,1 @@
+"""The solver. Arrays in, arrays out; numpy, scipy and cma only."""

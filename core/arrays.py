@@ -1,0 +1,60 @@
+"""Array types, and the small array operations that several stages share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+
+FloatArray = NDArray[Any]
+IntArray = NDArray[Any]
+BoolArray = NDArray[Any]
+
+
+def length(vectors: FloatArray) -> FloatArray:
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def unit(vectors: FloatArray) -> FloatArray:
+    return vectors / np.maximum(length(vectors), 1e-9)[..., None]
+
+
+def dot(a: FloatArray, b: FloatArray) -> FloatArray:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def ramp(values: FloatArray, zero_at: float, one_at: float) -> FloatArray:
+    """Linear from 0 to 1 between the two values, and constant outside them."""
+    return np.clip((values - zero_at) / (one_at - zero_at), 0.0, 1.0)
+
+
+def runs(mask: BoolArray) -> list[slice]:
+    """The unbroken stretches in which `mask` holds."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
+
+
+def interpolate(at: FloatArray, times: FloatArray, values: FloatArray) -> FloatArray:
+    """`values` (samples, ...) at other times: linear inside, held outside."""
+    position = np.interp(at, times, np.arange(len(times)))
+    before = position.astype(int)
+    after = np.minimum(before + 1, len(times) - 1)
+    share = (position - before).reshape((-1,) + (1,) * (values.ndim - 1))
+    return values[before] * (1 - share) + values[after] * share
+
+
+def fill_gaps(values: FloatArray, known: BoolArray) -> FloatArray:
+    """`values` (..., frames, n), linear across the frames that are not `known` (..., frames)."""
+    count = known.shape[-1]
+    frames = np.arange(count)
+    before = np.maximum.accumulate(np.where(known, frames, -1), -1)
+    after = np.minimum.accumulate(np.where(known, frames, count)[..., ::-1], -1)[..., ::-1]
+    before, after = np.where(before < 0, after, before), np.where(after == count, before, after)
+    share = ((frames - before) / np.maximum(after - before, 1)).clip(0, 1)[..., None]
+    ends = [np.take_along_axis(values, i.clip(0, count - 1)[..., None], -2) for i in (before, after)]
+    return ends[0] * (1 - share) + ends[1] * share
+
+
+def smooth(values: FloatArray, frames: float, axis: int = 0) -> FloatArray:
+    """Gaussian smoothing over time."""
+    return gaussian_filter1d(values, frames, axis=axis, mode="nearest")

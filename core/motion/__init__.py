@@ -1,0 +1,1 @@
+"""From candidates to one motion in the world."""

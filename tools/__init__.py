@@ -1,0 +1,1 @@
+"""Training and benchmarks. Not shipped; run from the checkout with `python -m tools...`."""

@@ -1,0 +1,116 @@
+"""All the training motion on the standard body, with contacts, a split and sampling weights.
+
+    python -m tools.motion_data.corpus MOCAP_FOLDER CORPUS.npz
+"""
+
+import argparse
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.cluster.vq import kmeans2, vq
+
+from solocap.core import rotations as rot
+from solocap.core.arrays import BoolArray, FloatArray, IntArray, length, ramp, runs, smooth
+from solocap.core.body import CONTACTS, JOINTS, Body, paired, to_local
+
+from .conform import conform
+from .sources import RATE, read_folder
+
+# CMU subjects that share recordings, and so a side of the split.
+_TWINS = {64: 63, 73: 70, 123: 70, 84: 74, 139: 77, 102: 78, 122: 83, 117: 85, 121: 90}
+_TWINS |= {105: 91, 103: 93, 141: 106}
+_SHORTEST_CLIP = 30
+_POSE_KINDS = 300
+_RARITY = 0.6  # 0 samples every frame alike; 1, every kind of pose
+
+
+@dataclass(frozen=True)
+class Corpus:
+    root: FloatArray  # (frames, 3)
+    local: FloatArray  # (frames, BONES, 4), quaternions, continuous within a clip
+    contacts: FloatArray  # (frames, CONTACTS), 0..1
+    clips: IntArray  # (frames, 2), the first and last frame of the clip that holds each frame
+    held_out: BoolArray  # (frames,), about a twelfth of the subjects
+    weights: FloatArray  # (frames,), higher for rare poses
+
+    @classmethod
+    def load(cls, path: Path) -> "Corpus":
+        return cls(**np.load(path))
+
+    def chances(self, held_out: bool) -> FloatArray:
+        """Cumulative sampling chances over one side of the split."""
+        total = np.cumsum(self.weights * (self.held_out == held_out))
+        return total / total[-1]
+
+
+def build(folder: Path) -> Corpus:
+    pieces, kinds, count = [], [], 0
+    for recording in read_folder(folder):
+        root, rotations = conform(recording)
+        usable = recording.usable.copy()
+        usable[recording.starts] = False
+        for clip in runs(usable):
+            if (frames := clip.stop - clip.start) < _SHORTEST_CLIP:
+                continue
+            places = root[clip, None] + Body.standard().place(rotations[clip])
+            local = rot.continuous(rot.to_quaternion(to_local(rotations[clip]))).astype("f4")
+            bounds = np.tile([count, count + frames - 1], (frames, 1))
+            side = np.full(frames, _is_held_out(recording.subject))
+            pieces.append((root[clip], local, _contacts(places, rotations[clip]), bounds, side))
+            kinds.append(_kind(places, rotations[clip, 0]))
+            count += frames
+    if not pieces:
+        raise SystemExit(f"{folder} holds no .npz or .bvh motion of {_SHORTEST_CLIP} frames or more")
+    root, local, contacts, clips, held_out = map(np.concatenate, zip(*pieces))
+    return Corpus(root, local, contacts, clips, held_out, _rarity(np.concatenate(kinds)))
+
+
+def _is_held_out(subject: str) -> bool:
+    if subject.startswith("cmu_") and subject[4:].isdigit():
+        number = int(subject[4:])
+        return _TWINS.get(number, number) % 12 == 2
+    return zlib.crc32(subject.encode()) % 12 == 2
+
+
+def _contacts(places: FloatArray, rotations: FloatArray) -> FloatArray:
+    """A site is in contact while it is still and could be bearing weight."""
+    points = places[:, CONTACTS]
+    speed = length(np.gradient(smooth(points, 0.8), axis=0)) * RATE
+    low = points[..., 2] - points[..., 2].min(1, keepdims=True) < [0.08] * 4 + [0.1] * 4 + [0.22]
+    contacts = np.where(low, ramp(speed, 0.45, 0.2), ramp(speed, 0.16, 0.08))
+    toes_down = rotations[:, paired("Foot"), 2, 1]
+    contacts[:, [0, 2]] *= ramp(toes_down, 0.35, 0.2)
+    contacts[:, [1, 3]] *= ramp(toes_down, -0.3, -0.15)
+    off_feet = smooth(contacts[:, :4].max(1, keepdims=True), 5) < 0.1
+    contacts[:, 4:6] *= low[:, 4:6] | off_feet
+    contacts[:, 6:8] *= low[:, 6:8]
+    contacts[:, 8] *= low[:, 8] | (rotations[:, paired("UpLeg"), 2, 2].max(1) < 0.5)
+    return contacts.astype("f4")
+
+
+def _kind(places: FloatArray, hips: FloatArray) -> FloatArray:
+    """What a pose is like, whichever way it faces."""
+    joints = places[:, JOINTS] - places[:, :1]
+    speed = length(np.gradient(places[:, JOINTS], axis=0)).mean(1) * RATE
+    return np.column_stack([(joints @ hips).reshape(-1, 36), hips[:, 2], 0.3 * speed]).astype("f4")
+
+
+def _rarity(kinds: FloatArray) -> FloatArray:
+    sample = kinds[:: 1 + len(kinds) // 30_000]
+    centres, _ = kmeans2(sample, min(_POSE_KINDS, len(sample) // 10), minit="++", rng=0)
+    labels, _ = vq(kinds, centres)
+    return np.bincount(labels)[labels] ** -_RARITY
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mocap", type=Path)
+    parser.add_argument("output", type=Path)
+    arguments = parser.parse_args()
+    np.savez(arguments.output, **vars(build(arguments.mocap)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,197 @@
+"""Random shots: a stretch of the corpus, varied, on some body, before some camera."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from solocap.core import rotations as rot
+from solocap.core.arrays import FloatArray, ramp, smooth, unit
+from solocap.core.body import (
+    BONES,
+    CONTACTS,
+    OPPOSITE,
+    PROPORTIONS,
+    Body,
+    mirror_rotations,
+    paired,
+    sites,
+    to_world,
+)
+
+from .corpus import Corpus
+
+OPPOSITE_CONTACTS = np.array([list(CONTACTS).index(site) for site in OPPOSITE[CONTACTS]])
+_SPREAD = np.array([0.08, 0.09, 0.06, 0.06, 0.045, 0.045, 0.07, 0.06, 0.06])  # of PROPORTIONS, log
+_STATURE = [PROPORTIONS.index(name) for name in ("torso", "thigh", "shin")]
+_LEGS = _STATURE[1:]
+# Radians about X, Y and Z by which a bone wanders from the recording. The corpus has hardly any
+# motion in wrists and collar bones, and a network never predicts what it has not seen.
+_WANDER = {
+    "Spine": (0.06, 0.04, 0.05),
+    "Spine1": (0.06, 0.04, 0.05),
+    "Spine2": (0.06, 0.04, 0.05),
+    "Neck": (0.1, 0.05, 0.12),
+    "Head": (0.13, 0.07, 0.2),
+    "Shoulder": (0.0, 0.09, 0.11),
+    "Arm": (0.2, 0.16, 0.16),
+    "Hand": (0.4, 0.3, 0.14),
+}
+_WANDERING = [i for i, b in enumerate(BONES) if b.replace("Left", "").replace("Right", "") in _WANDER]
+_ARMS = paired("Shoulder", "Arm", "ForeArm", "Hand")
+
+
+@dataclass(frozen=True)
+class Shots:
+    """Leading axes are (shots, frames). Camera space: X right, Y down, Z ahead, metres."""
+
+    proportions: FloatArray  # (shots, 1, PROPORTIONS)
+    rotations: FloatArray  # (..., BONES, 3, 3)
+    root: FloatArray  # (..., 3)
+    velocity: FloatArray  # (..., 3), of the root over the ground, metres a frame
+    up: FloatArray  # (shots, 1, 3)
+    contacts: FloatArray  # (..., CONTACTS)
+
+    @cached_property
+    def places(self) -> FloatArray:
+        """(..., SITES, 3)."""
+        return self.root[..., None, :] + Body(self.proportions).place(self.rotations)
+
+    def mirrored(self) -> "Shots":
+        flip = np.array([-1, 1, 1])
+        return Shots(
+            self.proportions,
+            mirror_rotations(self.rotations),
+            self.root * flip,
+            self.velocity * flip,
+            self.up * flip,
+            self.contacts[..., OPPOSITE_CONTACTS],
+        )
+
+
+@dataclass(frozen=True)
+class Performances:
+    """Leading axes are (shots, frames). World space, Z up."""
+
+    proportions: FloatArray
+    rotations: FloatArray
+    root: FloatArray
+    contacts: FloatArray
+
+
+class ShotDrawer:
+    def __init__(self, corpus: Corpus, held_out: bool, rng: Generator) -> None:
+        self._corpus, self._chances, self._rng = corpus, corpus.chances(held_out), rng
+
+    def draw(self, count: int, frames: int, odd_bodies: bool = False) -> Shots:
+        return film(self.perform(count, frames, odd_bodies), self._rng)
+
+    def perform(
+        self, count: int, frames: int, odd_bodies: bool = False, pace_spread: float = 0.22
+    ) -> Performances:
+        """With `odd_bodies`, hips and shoulders lie wherever some keypoint convention puts them."""
+        rng = self._rng
+        root, local, contacts = self._stretches(count, frames, pace_spread)
+        # Upright bodies sometimes borrow their arms from another clip, for pairs never recorded.
+        borrow = np.flatnonzero((rng.random(count) < 0.2) & (contacts[..., 4:6].max((1, 2)) < 0.1))
+        local[np.ix_(borrow, range(frames), _ARMS)] = local[borrow - 1][:, :, _ARMS]
+        rotations = to_world(_vary(rot.from_quaternion(local), rng))
+
+        logs = rng.normal(size=(count, 1, len(PROPORTIONS))) * _SPREAD
+        if odd_bodies:
+            logs[..., :2] += rng.uniform((-0.8, -0.35), (0.4, 0.25), (count, 1, 2))
+        proportions = np.exp(logs - logs[..., _STATURE].mean(-1, keepdims=True))
+        root = root * proportions[..., _LEGS].mean(-1, keepdims=True)
+
+        flip = rng.random(count) < 0.5
+        rotations[flip] = mirror_rotations(rotations[flip])
+        root[flip] *= (-1, 1, 1)
+        contacts[flip] = contacts[flip][..., OPPOSITE_CONTACTS]
+        return Performances(proportions, rotations, root, contacts)
+
+    def _stretches(self, count: int, frames: int, pace_spread: float) -> list[FloatArray]:
+        corpus, rng = self._corpus, self._rng
+        middle = np.searchsorted(self._chances, rng.random(count))
+        first, last = corpus.clips[middle].T
+        pace = np.minimum(np.exp(pace_spread * rng.normal(size=count)), (last - first) / frames)
+        start = np.clip(middle - pace * frames / 2, first, last - pace * frames)
+        at = start[:, None] + pace[:, None] * np.arange(frames)
+        before, share = at.astype(int), at % 1
+        stretches = []
+        for values in (corpus.root, corpus.local, corpus.contacts):
+            weight = share.reshape(share.shape + (1,) * (values.ndim - 1))
+            stretches.append(values[before] * (1 - weight) + values[before + 1] * weight)
+        return stretches
+
+
+def drift(rng: Generator, shape: tuple[int, ...], frames: float) -> FloatArray:
+    """Noise (shots, frames, ...) of unit size that changes over about `frames` frames."""
+    knots = rng.standard_normal((shape[0], int(shape[1] / frames) + 3, *shape[2:]), dtype="f4")
+    spots = (np.arange(knots.shape[1]) - 0.5 - rng.random()) * frames
+    kernel = np.exp(-(((np.arange(shape[1])[:, None] - spots) / frames) ** 2)).astype("f4")
+    return (unit(kernel) @ knots.reshape(*knots.shape[:2], -1)).reshape(shape)
+
+
+def _vary(local: FloatArray, rng: Generator) -> FloatArray:
+    count, frames = local.shape[:2]
+    spread = np.array([_WANDER[BONES[i].replace("Left", "").replace("Right", "")] for i in _WANDERING])
+    shape = (count, frames, *spread.shape)
+    wander = 0.7 * rng.normal(size=(count, 1, *spread.shape)) + 0.7 * drift(rng, shape, 16)
+    wander += 0.4 * drift(rng, shape, 5) * (rng.random((count, 1, len(spread), 1)) < 0.2)
+    wander *= spread * rng.uniform(0.2, 1.3, (count, 1, 1, 1))
+    local[:, :, _WANDERING] = local[:, :, _WANDERING] @ rot.from_vector(wander)
+
+    # A collar bone follows its arm up and forward. The arm keeps its own direction.
+    collars, arms, sign = paired("Shoulder"), paired("Arm"), np.array([1, -1])
+    reach = local[:, :, arms][..., 0] * sign[:, None]
+    lift = 0.65 * ramp(reach[..., 2], -0.5, 1.0) ** 1.3 - 0.04
+    forward = 0.25 * reach[..., 1] - 0.2 * ramp(reach[..., 0] * sign, 0.0, -1.0)
+    follow = np.stack([0 * lift, -lift * sign, forward * sign], -1)
+    follow = rot.from_vector(follow * rng.uniform(0.4, 1.2, (count, 1, 1, 1)))
+    local[:, :, collars] = local[:, :, collars] @ follow
+    local[:, :, arms] = rot.inverse(follow) @ local[:, :, arms]
+    return local
+
+
+def camera_axes(ahead: FloatArray) -> FloatArray:
+    """World-to-camera rotations of level cameras that look along `ahead`."""
+    return rot.inverse(rot.frame(ahead, -rot.Z)[..., [2, 1, 0]] * (-1, 1, 1))
+
+
+def film(performances: Performances, rng: Generator) -> Shots:
+    """Mostly level cameras near eye height; some steep, rolled or travelling."""
+    root = performances.root
+    count, frames = root.shape[:2]
+
+    def mostly(usual: FloatArray, rare: FloatArray, chance: float) -> FloatArray:
+        return np.where(rng.random(count) < chance, rare, usual)
+
+    # Performers tend to face the camera.
+    left = performances.rotations[:, frames // 2, sites("Spine2")[0], :, 0]
+    bearing = np.arctan2(left[:, 1], left[:, 0]) - np.pi / 2
+    bearing += mostly(rng.uniform(-np.pi, np.pi, count), rng.normal(0, 0.7, count), 0.3)
+    rise = mostly(rng.normal(0.09, 0.12, count), rng.uniform(-0.25, 0.85, count), 0.25)
+    towards = np.column_stack([np.cos(bearing), np.sin(bearing), np.tan(rise)])
+    travel = root - root.mean(1, keepdims=True)
+    follows = mostly(np.zeros(count), rng.uniform(0.3, 1.3, count).clip(0, 1), 0.12)[:, None, None]
+    path = follows * smooth(travel, 10, axis=1) * (1, 1, 0)
+    path += 0.08 * drift(rng, root.shape, 20) * (rng.random((count, 1, 1)) < 0.1)
+    distance = np.exp(rng.uniform(np.log(1.9), np.log(8.0), count))
+    distance += np.einsum("sfi,si->sf", travel - path, unit(towards)).max(1)
+    eye = path + (unit(towards) * distance[:, None])[:, None]
+
+    level = 0.5 * rng.random(count) * rise  # cameras are held more level than their subject asks
+    aim = np.column_stack([rng.normal(0, 0.1, count) + level, rng.normal(0, 0.18, count)])
+    roll = mostly(rng.normal(0, 0.025, count), rng.normal(0, 0.35, count), 0.2)
+    axes = rot.from_vector(-aim[:, :1] * rot.X) @ camera_axes(-towards)
+    axes = rot.from_vector(roll[:, None] * rot.Z) @ axes @ rot.from_vector(aim[:, 1:] * rot.Z)
+    axes = axes[:, None]
+    return Shots(
+        performances.proportions,
+        axes[:, :, None] @ performances.rotations,
+        rot.rotate(axes, travel - eye),
+        rot.rotate(axes, np.gradient(root, axis=1)),
+        axes[..., 2],
+        performances.contacts,
+    )

@@ -1,0 +1,1 @@
+"""Films motion on varied characters, to learn what the detector reports."""

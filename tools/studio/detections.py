@@ -1,0 +1,146 @@
+"""Films random shots and records what the real detector reports on them.
+
+    python -m tools.studio.detections CORPUS.npz FOLDER FIRST_REEL LAST_REEL
+
+Each reel is a file of shots, seeded by its number. Reels that exist are skipped, so several
+processes may share a range and a stopped run goes on where it was.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from solocap.blender_addon.files import replacing
+from solocap.blender_addon.footage.crop import Crop
+from solocap.blender_addon.footage.detector import Detector
+from solocap.blender_addon.footage.tracking import Tracker
+from solocap.core import rotations as rot
+from solocap.core.arrays import FloatArray, IntArray, length, smooth, unit
+from solocap.core.body import Body, paired
+from solocap.core.evidence import HINTS, POINTS
+from solocap.core.limbs import share_twist
+
+from ..motion_data.corpus import Corpus
+from ..motion_data.shots import ShotDrawer, Shots
+from .figures import MakeHuman
+from .renderer import Renderer, paint_scenery
+from .wardrobe import any_colour, dress
+
+FRAMES = 48
+SHOTS_A_REEL = 25
+_SIDE = 320
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Leading axes are (shots, frames), as in the `Shots` that they were made from."""
+
+    rays: FloatArray  # (..., POINTS, 3), camera space
+    confidence: FloatArray  # (..., POINTS)
+    hints: FloatArray  # (..., POINTS, HINTS)
+
+
+def is_held_out(reel: int) -> bool:
+    return reel % 16 == 0
+
+
+def load_reels(folder: Path, held_out: bool) -> tuple[Shots, Detections]:
+    reels = [np.load(p) for p in sorted(folder.glob("*.npz")) if is_held_out(int(p.stem)) == held_out]
+    shots, detections = (
+        {field.name: np.concatenate([reel[field.name] for reel in reels]) for field in fields(kind)}
+        for kind in (Shots, Detections)
+    )
+    return Shots(**shots), Detections(**detections)
+
+
+class Studio:
+    def __init__(self) -> None:
+        self._people, self._renderer, self._detector = MakeHuman(), Renderer(_SIDE, _SIDE), Detector()
+
+    def record(self, shots: Shots, rng: Generator) -> Detections:
+        shape = (*shots.root.shape[:2], len(POINTS))
+        seen = Detections(np.zeros((*shape, 3)) + rot.Z, np.zeros(shape), np.zeros((*shape, len(HINTS))))
+        for shot in range(shape[0]):
+            tracker, lost = Tracker(self._detector), True
+            bottom = int(_SIDE * rng.uniform(0.5, 0.8)) if rng.random() < 0.07 else _SIDE
+            for frame, (image, axes, focal, truth) in enumerate(self.frames(shots, shot, rng)):
+                image[bottom:] = 0
+                if lost:  # finding people is not what is being recorded
+                    tracker.expect(truth)
+                found = tracker.follow(image, frame / 30)
+                lost = found is None or length(found.framing.centre - truth.centre) > truth.side / 3
+                if found:
+                    rays = np.column_stack([found.pixels - _SIDE / 2, np.full(len(POINTS), focal)])
+                    seen.rays[shot, frame] = unit(rays) @ axes
+                    seen.confidence[shot, frame] = found.confidence * (found.pixels[:, 1] < bottom)
+                    seen.hints[shot, frame] = found.hints
+        return seen
+
+    def frames(
+        self, shots: Shots, shot: int, rng: Generator
+    ) -> Iterator[tuple[IntArray, FloatArray, float, Crop]]:
+        """Close-ups that follow the body: each image, its camera's axes and focal, the true crop."""
+        body = Body(shots.proportions[shot, 0])
+        character = dress(self._people.figure(body, rng), body, rng)
+        self._renderer.cast(character, body, shots.up[shot, 0], rng)
+        scenery = paint_scenery(2 * _SIDE, _SIDE, rng)
+        bars = rng.uniform(0, _SIDE, (rng.choice([0, 1, 4], p=[0.75, 0.12, 0.13]), 2, 2))
+        bar_width, bar_colour = int(rng.uniform(3, 36 / (1 + len(bars)))), 255 * any_colour(rng) ** 0.5
+        blur, shutter = rng.uniform(0.5, 1.2), rng.choice([0.0, 0.5], p=[0.6, 0.4])
+
+        places, rotations = shots.places[shot], share_twist(shots.rotations[shot])
+        middles = smooth(places[:, 0], 2)
+        for frame, middle in enumerate(middles):
+            axes = rot.between(middle, rot.Z)
+            focal = float(length(middle)) * _SIDE / 2.5
+            slide = middle[0] / middle[2] - middles[:, 0].mean() / middles[:, 2].mean()
+            left = int(np.clip(_SIDE / 2 + focal * slide, 0, _SIDE))
+            behind = np.ascontiguousarray(scenery[:, left : left + _SIDE])
+            here, turned = places[frame] @ axes.T, axes @ rotations[frame]
+            image = self._renderer.draw(here, turned, focal, behind)
+            step = places[frame] - places[max(frame - 1, 0)]
+            if shutter and length(step).max() > 0.06:  # a second exposure stands in for motion blur
+                earlier = turned + shutter * (axes @ rotations[frame - 1] - turned)
+                ghost = self._renderer.draw(here - shutter * step @ axes.T, earlier, focal, behind)
+                image = cv2.addWeighted(image, 0.6, ghost, 0.4, 0)
+            for ends in bars + np.array([_SIDE / 2 - left, 0]):
+                start, end = (ends + (ends - ends[::-1])).astype(int)
+                cv2.line(image, start, end, bar_colour.tolist(), bar_width)
+            yield cv2.GaussianBlur(image, (5, 5), blur), axes, focal, _framing(here, focal)
+
+
+def _framing(places: FloatArray, focal: float) -> Crop:
+    pixels = places[:, :2] / places[:, 2:] * focal + _SIDE / 2
+    hips, shoulders = pixels[paired("UpLeg")].mean(0), pixels[paired("Arm")].mean(0)
+    return Crop(hips, unit(shoulders - hips) * 1.25 * length(pixels - hips).max())
+
+
+def record_reels(corpus_path: Path, folder: Path, reels: range) -> None:
+    cv2.setNumThreads(1)
+    corpus, studio = Corpus.load(corpus_path), Studio()
+    for reel in reels:
+        if (path := folder / f"{reel:04}.npz").exists():
+            continue
+        rng = np.random.default_rng(reel)
+        shots = ShotDrawer(corpus, is_held_out(reel), rng).draw(SHOTS_A_REEL, FRAMES)
+        arrays = vars(studio.record(shots, rng)) | {f.name: getattr(shots, f.name) for f in fields(shots)}
+        with replacing(path) as partial:
+            np.savez(partial, **{name: array.astype("f4") for name, array in arrays.items()})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("reels", type=int, nargs=2)
+    arguments = parser.parse_args()
+    record_reels(arguments.corpus, arguments.folder, range(arguments.reels[0], arguments.reels[1] + 1))
+
+
+if __name__ == "__main__":
+    main()

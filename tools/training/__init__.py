@@ -1,0 +1,1 @@
+"""Trains the arrays in `core/models`."""
