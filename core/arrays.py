@@ -51,7 +51,9 @@ def fill_gaps(values: FloatArray, known: BoolArray) -> FloatArray:
     after = np.minimum.accumulate(np.where(known, frames, count)[..., ::-1], -1)[..., ::-1]
     before, after = np.where(before < 0, after, before), np.where(after == count, before, after)
     share = ((frames - before) / np.maximum(after - before, 1)).clip(0, 1)[..., None]
-    ends = [np.take_along_axis(values, i.clip(0, count - 1)[..., None], -2) for i in (before, after)]
+    ends = [
+        np.take_along_axis(values, i.clip(0, count - 1)[..., None], -2) for i in (before, after)
+    ]
     return ends[0] * (1 - share) + ends[1] * share
 
 

@@ -98,6 +98,7 @@ HINGE_AXES = np.array([X, -Z, X, Z])  # per limb: the knee or elbow bends about 
 # The sites that can rest on something. The first four are the soles.
 SOLES = paired("Heel", "Ball")
 CONTACTS = np.concatenate([SOLES, paired("Hand"), paired("Leg"), sites("Hips")])
+OPPOSITE_CONTACTS = np.array([list(CONTACTS).index(site) for site in OPPOSITE[CONTACTS]])
 
 # (sites, sites): 1 where the second is the first or one of its ancestors.
 LINEAGE = np.linalg.inv(np.eye(len(SITES)) - (PARENTS[:, None] == np.arange(len(SITES)))).round()

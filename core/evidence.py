@@ -29,6 +29,11 @@ _sided = points(*_LIMB_POINTS, *_OTHER_POINTS)
 OPPOSITE_POINTS[_sided] = np.roll(_sided, len(_sided) // 2)
 
 
+def enough_joints(confidence: FloatArray) -> BoolArray:
+    """Whether enough of the limbs' joints (..., POINTS) were found to say where the body is."""
+    return (confidence[..., :12] > 0).sum(-1) >= 4
+
+
 @dataclass(frozen=True)
 class Evidence:
     """2D points of one performer, and how the background moved behind them."""
@@ -36,13 +41,10 @@ class Evidence:
     times: FloatArray  # (frames,), seconds from the footage's first frame, increasing
     pixels: FloatArray  # (frames, POINTS, 2), x right and y down
     confidence: FloatArray  # (frames, POINTS), 0..1; 0 where the point is missing
-    hints: FloatArray | None  # (frames, POINTS, HINTS); None for keypoint files
+    hints: FloatArray  # (frames, POINTS, HINTS); all zero for keypoint files
     background: FloatArray  # (frames, 3, 3), homography of pixels to the frame before
+    edges: FloatArray  # (edges, 2, 2), the ends of straight lines in the background
+    edge_frame: int  # the frame that they were found on
     image_size: tuple[int, int]  # width, height
     fps: float  # the footage's frame rate
     frame_count: int  # the footage's length at that rate
-
-    @property
-    def seen(self) -> BoolArray:
-        """(frames,): enough of the limbs' joints were found to say where the body is."""
-        return (self.confidence[:, :12] > 0).sum(1) >= 3

@@ -76,6 +76,11 @@ def frame(first: FloatArray, second: FloatArray) -> FloatArray:
     return np.stack([np.broadcast_to(x, y.shape), y, np.cross(x, y)], axis=-1)
 
 
+def camera_axes(ahead: FloatArray, up: FloatArray) -> FloatArray:
+    """Into the space (X right, Y down, Z ahead) of cameras that look along `ahead`, not rolled."""
+    return inverse(frame(ahead, -up)[..., [2, 1, 0]] * (-1, 1, 1))
+
+
 def nearest(matrices: FloatArray) -> FloatArray:
     """The rotations closest to any 3 x 3 matrices."""
     u, _, vt = np.linalg.svd(matrices)

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from ...core.arrays import FloatArray, IntArray
 from ...core.evidence import OPPOSITE_POINTS, POINTS
+from ..quiet import STDERR, silenced
 from .crop import Crop
 from .detector_models import LANDMARK_MODEL, PERSON_MODEL, read_model
 
@@ -63,7 +64,8 @@ def _anchors() -> FloatArray:
 class _Model:
     def __init__(self, name: str, threads: int) -> None:
         self._interpreter = Interpreter(model_content=read_model(name), num_threads=threads)
-        self._interpreter.allocate_tensors()
+        with silenced(STDERR):
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 

@@ -32,7 +32,9 @@ def conform(recording: Recording) -> tuple[FloatArray, FloatArray]:
 
     # The source may rest with its arms down or its legs apart.
     lower = (rest[LIMBS[:, 2]] - rest[LIMBS[:, 1]]) @ facing
-    rotations[:, LIMBS] = rotations[:, LIMBS] @ rot.between(body.offsets[LIMBS[:, 2]], lower)[:, None]
+    rotations[:, LIMBS] = (
+        rotations[:, LIMBS] @ rot.between(body.offsets[LIMBS[:, 2]], lower)[:, None]
+    )
     hinges = _hinges(rotations[:, LIMBS[:, 0]], places[:, LIMBS])
     rotations[:, LIMBS[:, :2]] = bend_limbs(places[:, LIMBS], hinges, trust=0.15)
 
@@ -91,7 +93,9 @@ def _find_bones(recording: Recording) -> list[int]:
     return [found[bone] for bone in BONES]
 
 
-def _pose(recording: Recording, local: FloatArray, root: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _pose(
+    recording: Recording, local: FloatArray, root: FloatArray
+) -> tuple[FloatArray, FloatArray]:
     world, places = local.copy(), np.repeat(root[:, None], local.shape[1], 1).astype(float)
     for joint, parent in enumerate(recording.parents[1:], 1):
         world[:, joint] = world[:, parent] @ local[:, joint]

@@ -1,9 +1,5 @@
-"""All the training motion on the standard body, with contacts, a split and sampling weights.
+"""All the training motion on the standard body, with contacts, a split and sampling weights."""
 
-    python -m tools.motion_data.corpus MOCAP_FOLDER CORPUS.npz
-"""
-
-import argparse
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 
+from solocap.blender_addon.files import replacing
 from solocap.core import rotations as rot
 from solocap.core.arrays import BoolArray, FloatArray, IntArray, length, ramp, runs, smooth
 from solocap.core.body import CONTACTS, JOINTS, Body, paired, to_local
@@ -35,14 +32,18 @@ class Corpus:
     held_out: BoolArray  # (frames,), about a twelfth of the subjects
     weights: FloatArray  # (frames,), higher for rare poses
 
-    @classmethod
-    def load(cls, path: Path) -> "Corpus":
-        return cls(**np.load(path))
-
     def chances(self, held_out: bool) -> FloatArray:
         """Cumulative sampling chances over one side of the split."""
         total = np.cumsum(self.weights * (self.held_out == held_out))
         return total / total[-1]
+
+
+def cached_corpus(folder: Path, work: Path) -> Corpus:
+    """Built once and kept in `work`."""
+    if not (path := work / "corpus.npz").exists():
+        with replacing(path) as partial:
+            np.savez(partial, **vars(build(folder)))
+    return Corpus(**np.load(path))
 
 
 def build(folder: Path) -> Corpus:
@@ -62,7 +63,9 @@ def build(folder: Path) -> Corpus:
             kinds.append(_kind(places, rotations[clip, 0]))
             count += frames
     if not pieces:
-        raise SystemExit(f"{folder} holds no .npz or .bvh motion of {_SHORTEST_CLIP} frames or more")
+        raise SystemExit(
+            f"{folder} holds no .npz or .bvh motion of {_SHORTEST_CLIP} frames or more"
+        )
     root, local, contacts, clips, held_out = map(np.concatenate, zip(*pieces))
     return Corpus(root, local, contacts, clips, held_out, _rarity(np.concatenate(kinds)))
 
@@ -102,15 +105,3 @@ def _rarity(kinds: FloatArray) -> FloatArray:
     centres, _ = kmeans2(sample, min(_POSE_KINDS, len(sample) // 10), minit="++", rng=0)
     labels, _ = vq(kinds, centres)
     return np.bincount(labels)[labels] ** -_RARITY
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mocap", type=Path)
-    parser.add_argument("output", type=Path)
-    arguments = parser.parse_args()
-    np.savez(arguments.output, **vars(build(arguments.mocap)))
-
-
-if __name__ == "__main__":
-    main()

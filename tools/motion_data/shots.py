@@ -7,11 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, ramp, smooth, unit
+from solocap.core.arrays import BoolArray, FloatArray, ramp, smooth, unit
 from solocap.core.body import (
     BONES,
-    CONTACTS,
-    OPPOSITE,
+    OPPOSITE_CONTACTS,
     PROPORTIONS,
     Body,
     mirror_rotations,
@@ -22,8 +21,8 @@ from solocap.core.body import (
 
 from .corpus import Corpus
 
-OPPOSITE_CONTACTS = np.array([list(CONTACTS).index(site) for site in OPPOSITE[CONTACTS]])
-_SPREAD = np.array([0.08, 0.09, 0.06, 0.06, 0.045, 0.045, 0.07, 0.06, 0.06])  # of PROPORTIONS, log
+_SPREAD = np.array([0.08, 0.11, 0.08, 0.06, 0.045, 0.045, 0.08, 0.06, 0.06])  # of PROPORTIONS, log
+_LEGGINESS = 0.04  # log, of thigh and shin together
 _STATURE = [PROPORTIONS.index(name) for name in ("torso", "thigh", "shin")]
 _LEGS = _STATURE[1:]
 # Radians about X, Y and Z by which a bone wanders from the recording. The corpus has hardly any
@@ -38,7 +37,9 @@ _WANDER = {
     "Arm": (0.2, 0.16, 0.16),
     "Hand": (0.4, 0.3, 0.14),
 }
-_WANDERING = [i for i, b in enumerate(BONES) if b.replace("Left", "").replace("Right", "") in _WANDER]
+_WANDERING = [
+    i for i, b in enumerate(BONES) if b.replace("Left", "").replace("Right", "") in _WANDER
+]
 _ARMS = paired("Shoulder", "Arm", "ForeArm", "Hand")
 
 
@@ -81,16 +82,19 @@ class Performances:
 
 
 class ShotDrawer:
-    def __init__(self, corpus: Corpus, held_out: bool, rng: Generator) -> None:
-        self._corpus, self._chances, self._rng = corpus, corpus.chances(held_out), rng
+    def __init__(self, corpus: Corpus, chances: FloatArray, rng: Generator) -> None:
+        self._corpus, self._chances, self._rng = corpus, chances, rng
 
-    def draw(self, count: int, frames: int, odd_bodies: bool = False) -> Shots:
+    def draw(self, count: int, frames: int, odd_bodies: BoolArray | bool = False) -> Shots:
         return film(self.perform(count, frames, odd_bodies), self._rng)
 
     def perform(
-        self, count: int, frames: int, odd_bodies: bool = False, pace_spread: float = 0.22
+        self,
+        count: int,
+        frames: int,
+        odd_bodies: BoolArray | bool = False,
+        pace_spread: float = 0.22,
     ) -> Performances:
-        """With `odd_bodies`, hips and shoulders lie wherever some keypoint convention puts them."""
         rng = self._rng
         root, local, contacts = self._stretches(count, frames, pace_spread)
         # Upright bodies sometimes borrow their arms from another clip, for pairs never recorded.
@@ -98,10 +102,7 @@ class ShotDrawer:
         local[np.ix_(borrow, range(frames), _ARMS)] = local[borrow - 1][:, :, _ARMS]
         rotations = to_world(_vary(rot.from_quaternion(local), rng))
 
-        logs = rng.normal(size=(count, 1, len(PROPORTIONS))) * _SPREAD
-        if odd_bodies:
-            logs[..., :2] += rng.uniform((-0.8, -0.35), (0.4, 0.25), (count, 1, 2))
-        proportions = np.exp(logs - logs[..., _STATURE].mean(-1, keepdims=True))
+        proportions = draw_proportions(np.broadcast_to(odd_bodies, count), rng)
         root = root * proportions[..., _LEGS].mean(-1, keepdims=True)
 
         flip = rng.random(count) < 0.5
@@ -125,6 +126,17 @@ class ShotDrawer:
         return stretches
 
 
+def draw_proportions(odd: BoolArray, rng: Generator) -> FloatArray:
+    """(bodies, 1, PROPORTIONS), all of one stature.
+
+    `odd` bodies have their hips and shoulders wherever some keypoint convention puts them.
+    """
+    logs = rng.normal(size=(len(odd), 1, len(PROPORTIONS))) * _SPREAD
+    logs[..., _LEGS] += rng.normal(0, _LEGGINESS, (len(odd), 1, 1))
+    logs[..., :2] += odd[:, None, None] * rng.uniform((-0.8, -0.35), (0.4, 0.25), (len(odd), 1, 2))
+    return np.exp(logs - logs[..., _STATURE].mean(-1, keepdims=True))
+
+
 def drift(rng: Generator, shape: tuple[int, ...], frames: float) -> FloatArray:
     """Noise (shots, frames, ...) of unit size that changes over about `frames` frames."""
     knots = rng.standard_normal((shape[0], int(shape[1] / frames) + 3, *shape[2:]), dtype="f4")
@@ -135,12 +147,21 @@ def drift(rng: Generator, shape: tuple[int, ...], frames: float) -> FloatArray:
 
 def _vary(local: FloatArray, rng: Generator) -> FloatArray:
     count, frames = local.shape[:2]
-    spread = np.array([_WANDER[BONES[i].replace("Left", "").replace("Right", "")] for i in _WANDERING])
+    spread = np.array(
+        [_WANDER[BONES[i].replace("Left", "").replace("Right", "")] for i in _WANDERING]
+    )
     shape = (count, frames, *spread.shape)
     wander = 0.7 * rng.normal(size=(count, 1, *spread.shape)) + 0.7 * drift(rng, shape, 16)
     wander += 0.4 * drift(rng, shape, 5) * (rng.random((count, 1, len(spread), 1)) < 0.2)
     wander *= spread * rng.uniform(0.2, 1.3, (count, 1, 1, 1))
     local[:, :, _WANDERING] = local[:, :, _WANDERING] @ rot.from_vector(wander)
+
+    # Stances differ for good, so that planted feet stay planted: in width, and in how toes point.
+    stance = rng.normal((0, 0.015, 0), (0.02, 0.025, 0.08), (count, 1, 1, 3)) * [
+        (1, 1, 1),
+        (1, -1, -1),
+    ]
+    local[:, :, paired("UpLeg")] = rot.from_vector(stance) @ local[:, :, paired("UpLeg")]
 
     # A collar bone follows its arm up and forward. The arm keeps its own direction.
     collars, arms, sign = paired("Shoulder"), paired("Arm"), np.array([1, -1])
@@ -152,11 +173,6 @@ def _vary(local: FloatArray, rng: Generator) -> FloatArray:
     local[:, :, collars] = local[:, :, collars] @ follow
     local[:, :, arms] = rot.inverse(follow) @ local[:, :, arms]
     return local
-
-
-def camera_axes(ahead: FloatArray) -> FloatArray:
-    """World-to-camera rotations of level cameras that look along `ahead`."""
-    return rot.inverse(rot.frame(ahead, -rot.Z)[..., [2, 1, 0]] * (-1, 1, 1))
 
 
 def film(performances: Performances, rng: Generator) -> Shots:
@@ -184,7 +200,7 @@ def film(performances: Performances, rng: Generator) -> Shots:
     level = 0.5 * rng.random(count) * rise  # cameras are held more level than their subject asks
     aim = np.column_stack([rng.normal(0, 0.1, count) + level, rng.normal(0, 0.18, count)])
     roll = mostly(rng.normal(0, 0.025, count), rng.normal(0, 0.35, count), 0.2)
-    axes = rot.from_vector(-aim[:, :1] * rot.X) @ camera_axes(-towards)
+    axes = rot.from_vector(-aim[:, :1] * rot.X) @ rot.camera_axes(-towards, rot.Z)
     axes = rot.from_vector(roll[:, None] * rot.Z) @ axes @ rot.from_vector(aim[:, 1:] * rot.Z)
     axes = axes[:, None]
     return Shots(

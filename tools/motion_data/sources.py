@@ -31,7 +31,9 @@ class Recording:
 def read_folder(folder: Path) -> Iterator[Recording]:
     """The folder's packed subjects or, if it has none, every BVH file in or below it."""
     packed = sorted(folder.glob("*.npz"))
-    yield from map(_read_packed, packed) if packed else map(_read_bvh, sorted(folder.rglob("*.bvh")))
+    yield from (
+        map(_read_packed, packed) if packed else map(_read_bvh, sorted(folder.rglob("*.bvh")))
+    )
 
 
 def _read_packed(path: Path) -> Recording:
@@ -54,7 +56,9 @@ def _read_bvh(path: Path) -> Recording:
     file = bvhio.readAsBvh(str(path))
     joints = [joint for joint, _, _ in file.Root.layout()]
     parents = {id(child): i for i, joint in enumerate(joints) for child in joint.Children}
-    keys = np.array([[(k.Rotation.w, *k.Rotation.to_list()[1:]) for k in j.Keyframes] for j in joints])
+    keys = np.array(
+        [[(k.Rotation.w, *k.Rotation.to_list()[1:]) for k in j.Keyframes] for j in joints]
+    )
     root = np.array([key.Position for key in file.Root.Keyframes])
     times = np.arange(len(root)) * file.FrameTime
     at = np.arange(0, times[-1], 1 / RATE)

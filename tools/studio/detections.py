@@ -1,12 +1,9 @@
 """Films random shots and records what the real detector reports on them.
 
-    python -m tools.studio.detections CORPUS.npz FOLDER FIRST_REEL LAST_REEL
-
-Each reel is a file of shots, seeded by its number. Reels that exist are skipped, so several
-processes may share a range and a stopped run goes on where it was.
+Each reel is a file of shots, seeded by its number. Reels that exist are skipped, so a run that was
+stopped goes on where it was.
 """
 
-import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -50,7 +47,9 @@ def is_held_out(reel: int) -> bool:
 
 
 def load_reels(folder: Path, held_out: bool) -> tuple[Shots, Detections]:
-    reels = [np.load(p) for p in sorted(folder.glob("*.npz")) if is_held_out(int(p.stem)) == held_out]
+    reels = [
+        np.load(p) for p in sorted(folder.glob("*.npz")) if is_held_out(int(p.stem)) == held_out
+    ]
     shots, detections = (
         {field.name: np.concatenate([reel[field.name] for reel in reels]) for field in fields(kind)}
         for kind in (Shots, Detections)
@@ -60,11 +59,17 @@ def load_reels(folder: Path, held_out: bool) -> tuple[Shots, Detections]:
 
 class Studio:
     def __init__(self) -> None:
-        self._people, self._renderer, self._detector = MakeHuman(), Renderer(_SIDE, _SIDE), Detector()
+        self._people, self._renderer, self._detector = (
+            MakeHuman(),
+            Renderer(_SIDE, _SIDE),
+            Detector(),
+        )
 
     def record(self, shots: Shots, rng: Generator) -> Detections:
         shape = (*shots.root.shape[:2], len(POINTS))
-        seen = Detections(np.zeros((*shape, 3)) + rot.Z, np.zeros(shape), np.zeros((*shape, len(HINTS))))
+        seen = Detections(
+            np.zeros((*shape, 3)) + rot.Z, np.zeros(shape), np.zeros((*shape, len(HINTS)))
+        )
         for shot in range(shape[0]):
             tracker, lost = Tracker(self._detector), True
             bottom = int(_SIDE * rng.uniform(0.5, 0.8)) if rng.random() < 0.07 else _SIDE
@@ -90,7 +95,10 @@ class Studio:
         self._renderer.cast(character, body, shots.up[shot, 0], rng)
         scenery = paint_scenery(2 * _SIDE, _SIDE, rng)
         bars = rng.uniform(0, _SIDE, (rng.choice([0, 1, 4], p=[0.75, 0.12, 0.13]), 2, 2))
-        bar_width, bar_colour = int(rng.uniform(3, 36 / (1 + len(bars)))), 255 * any_colour(rng) ** 0.5
+        bar_width, bar_colour = (
+            int(rng.uniform(3, 36 / (1 + len(bars)))),
+            255 * any_colour(rng) ** 0.5,
+        )
         blur, shutter = rng.uniform(0.5, 1.2), rng.choice([0.0, 0.5], p=[0.6, 0.4])
 
         places, rotations = shots.places[shot], share_twist(shots.rotations[shot])
@@ -120,27 +128,18 @@ def _framing(places: FloatArray, focal: float) -> Crop:
     return Crop(hips, unit(shoulders - hips) * 1.25 * length(pixels - hips).max())
 
 
-def record_reels(corpus_path: Path, folder: Path, reels: range) -> None:
+def record_reels(corpus: Corpus, folder: Path, reels: range) -> None:
     cv2.setNumThreads(1)
-    corpus, studio = Corpus.load(corpus_path), Studio()
+    studio = Studio()
     for reel in reels:
         if (path := folder / f"{reel:04}.npz").exists():
             continue
         rng = np.random.default_rng(reel)
-        shots = ShotDrawer(corpus, is_held_out(reel), rng).draw(SHOTS_A_REEL, FRAMES)
-        arrays = vars(studio.record(shots, rng)) | {f.name: getattr(shots, f.name) for f in fields(shots)}
+        shots = ShotDrawer(corpus, corpus.chances(is_held_out(reel)), rng).draw(
+            SHOTS_A_REEL, FRAMES
+        )
+        arrays = vars(studio.record(shots, rng)) | {
+            f.name: getattr(shots, f.name) for f in fields(shots)
+        }
         with replacing(path) as partial:
             np.savez(partial, **{name: array.astype("f4") for name, array in arrays.items()})
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("reels", type=int, nargs=2)
-    arguments = parser.parse_args()
-    record_reels(arguments.corpus, arguments.folder, range(arguments.reels[0], arguments.reels[1] + 1))
-
-
-if __name__ == "__main__":
-    main()

@@ -17,6 +17,8 @@ from solocap.core.arrays import FloatArray, IntArray, length, ramp, unit
 from solocap.core.body import BONES, HINGE_AXES, LIMBS, Body, paired, sites
 
 _JOINT_CUBES = ("upper-leg", "knee", "ankle", "shoulder", "elbow", "hand")
+# MakeHuman pivots the arm low in the deltoid, and the head of the humerus lies above that. Metres.
+_SHOULDER_RISE = 0.025
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,15 @@ class MakeHuman:
             elif words[:1] == ["f"]:
                 group.append([int(word.split("/")[0]) - 1 for word in words[1:]])
         self._base = np.array(vertices)
-        self._parts = {n: np.array(q)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3) for n, q in quads.items()}
+        self._parts = {
+            n: np.array(q)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3) for n, q in quads.items()
+        }
         self._weights = np.full((len(vertices), len(BONES)), 1e-9)
         rig = json.loads((self._data / "rigs/standard/weights.mixamo.json").read_text())
         for name, entries in rig["weights"].items():
-            owner = max((b for b in BONES if name.startswith("mixamorig:" + b)), key=len, default="")
+            owner = max(
+                (b for b in BONES if name.startswith("mixamorig:" + b)), key=len, default=""
+            )
             for vertex, weight in entries:
                 self._weights[vertex, BONES.index(owner or "Hips")] += weight
         self._weights /= self._weights.sum(1, keepdims=True)
@@ -76,6 +82,7 @@ class MakeHuman:
 
         rest = body.rest
         joints = cubes(*_JOINT_CUBES).reshape(4, 3, 3)
+        joints[1::2, 0, 2] += _SHOULDER_RISE
         hips, shoulders = joints[::2, 0], joints[1::2, 0]
         bones = np.diff(joints, axis=1)
         size = 1.32 / (length(bones[0]).sum() + shoulders[0, 2] - hips[0, 2])

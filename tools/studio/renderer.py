@@ -71,7 +71,9 @@ class Renderer:
         self._set(key=key, sky=up * rng.uniform(0.05, 0.2), weave=rng.normal(0, 45, 3))
         self._set(contrast=np.array([rng.choice([0.05, 0.12, 0.35]), rng.uniform(0, 0.05)]))
 
-    def draw(self, places: FloatArray, rotations: FloatArray, focal: float, on: IntArray) -> IntArray:
+    def draw(
+        self, places: FloatArray, rotations: FloatArray, focal: float, on: IntArray
+    ) -> IntArray:
         """The character, posed in camera space, over the picture `on`. `focal` is in pixels."""
         shifts = places[: len(BONES)] - rot.rotate(rotations, self._heads)
         bones = np.concatenate([rot.inverse(rotations), shifts[:, None]], axis=1)
@@ -106,4 +108,8 @@ def paint_scenery(width: int, height: int, rng: Generator) -> IntArray:
         cv2.resize(rng.normal(size=(cells, cells)).astype("f4"), (width, height))
         for cells in (5, 30, 150)
     )
-    return (picture * (1 + rng.uniform(0.02, 0.1) * np.array(grain)[..., None])).clip(0, 255).astype("u1")
+    return (
+        (picture * (1 + rng.uniform(0.02, 0.1) * np.array(grain)[..., None]))
+        .clip(0, 255)
+        .astype("u1")
+    )

@@ -43,7 +43,9 @@ def dress(figure: Figure, body: Body, rng: Generator) -> Character:
     def part(name: str) -> BoolArray:
         return np.isin(np.arange(len(vertices)), parts[name])
 
-    hip, _, ankle, shoulder, _, wrist = body.rest[paired("UpLeg", "Leg", "Foot", "Arm", "ForeArm", "Hand")[:6]]
+    hip, _, ankle, shoulder, _, wrist = body.rest[
+        paired("UpLeg", "Leg", "Foot", "Arm", "ForeArm", "Hand")[:6]
+    ]
     head = figure.weights[:, sites("Neck", "Head")].sum(1) > 0.5
     waist = hip[2] + rng.uniform(0.03, 0.15)
     hem = rng.choice([hip[2] - 0.08, 0.62, 0.5, ankle[2] + 0.05], p=[0.08, 0.2, 0.15, 0.57])
@@ -68,7 +70,10 @@ def dress(figure: Figure, body: Body, rng: Generator) -> Character:
         lips = length((face + np.array([eye[0], 0, 0.07])) * (0.35, 0, 1)) < 0.009
         colours[front & lips, :3] *= (0.8, 0.5, 0.5)
     if rng.random() < 0.15:
-        wear(head & (face[:, 1] < 0.05) & (abs(face[:, 2] + 0.075) < 0.045), rng.choice([hair, any_colour(rng)]))
+        wear(
+            head & (face[:, 1] < 0.05) & (abs(face[:, 2] + 0.075) < 0.045),
+            rng.choice([hair, any_colour(rng)]),
+        )
     hairline = np.interp(face[:, 1], [0.03, 0.05, 0.09, 0.12], [0.055, 0.015, 0.01, -0.07])
     if rng.random() < 0.94:
         cap = any_colour(rng) if rng.random() < 0.15 else hair
@@ -82,7 +87,9 @@ def dress(figure: Figure, body: Body, rng: Generator) -> Character:
         shown.append(long[keep])
     if figure.female and rng.random() < 0.12:
         wear(part("helper-skirt"), trousers, 0.01)
-        shown.append(parts["helper-skirt"][z[parts["helper-skirt"]].min(1) > rng.uniform(0.45, 0.7)])
+        shown.append(
+            parts["helper-skirt"][z[parts["helper-skirt"]].min(1) > rng.uniform(0.45, 0.7)]
+        )
     triangles = np.concatenate(shown)
     vertices += thickness[:, None] * _normals(vertices, triangles)
     return _simplify(vertices, colours, figure.weights, triangles)
@@ -107,4 +114,6 @@ def _simplify(
     triangles = cluster[np.searchsorted(used, triangles)]
     triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(1)]
     merged = means[:, :3]
-    return Character(merged, _normals(merged, triangles), means[:, 3:], weights[used[first]], triangles)
+    return Character(
+        merged, _normals(merged, triangles), means[:, 3:], weights[used[first]], triangles
+    )

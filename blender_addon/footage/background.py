@@ -1,0 +1,73 @@
+"""Follows the background, whose motion is the camera's."""
+
+import cv2
+import numpy as np
+
+from ...core.arrays import FloatArray, IntArray, length
+
+_SIDE = 480  # pixels that the picture's longer side is tracked at
+_CORNERS, _FEWEST = 120, 12
+_AT_REST = 0.35  # pixels of motion that a camera on a tripod stays under
+_OUTLIER = 1.0  # pixels
+
+
+class BackgroundTracker:
+    """Corners are measured against a key frame, so that a still camera does not drift."""
+
+    def __init__(self) -> None:
+        self._before: IntArray | None = None
+        self._key = self._corners = np.zeros((0, 2), "f4")
+        self._planted = 0
+        self._to_key = np.eye(3)
+
+    def follow(self, image: IntArray, performer: FloatArray | None) -> FloatArray:
+        """The homography from this image's pixels to the last one's. `performer` is points on them."""
+        scale = _SIDE / max(image.shape)
+        grey = grey_at(image, scale)
+        free = free_of(performer, scale, grey.shape)
+        to_key = self._measure(grey, free)
+        step = np.eye(3) if to_key is None else np.linalg.solve(self._to_key, to_key)
+        if to_key is None or len(self._corners) < 0.6 * self._planted:
+            corners = cv2.goodFeaturesToTrack(grey, _CORNERS, 0.01, _SIDE / 30, mask=free)
+            self._key = self._corners = np.zeros((0, 2), "f4") if corners is None else corners[:, 0]
+            self._planted, to_key = len(self._key), np.eye(3)
+        self._before, self._to_key = grey, to_key
+        zoom = np.array([scale, scale, 1])
+        return step * zoom / zoom[:, None]
+
+    def _measure(self, grey: IntArray, free: IntArray) -> FloatArray | None:
+        """The homography to the key frame, or None where too little of the background shows it."""
+        if self._before is None or self._before.shape != grey.shape or len(self._corners) < _FEWEST:
+            return None
+        moved, found, error = cv2.calcOpticalFlowPyrLK(
+            self._before, grey, self._corners, self._corners.copy(), winSize=(15, 15)
+        )
+        column, row = moved.round().clip(0, np.array(grey.shape[::-1]) - 1).astype(int).T
+        kept = (found[:, 0] > 0) & (error[:, 0] < 15) & (free[row, column] > 0)
+        self._key, self._corners = self._key[kept], moved[kept]
+        if kept.sum() < max(_FEWEST, 0.3 * len(kept)):
+            return None
+        if np.percentile(length(self._corners - self._key), 40) < _AT_REST:
+            return np.eye(3)
+        to_key, inliers = cv2.findHomography(self._corners, self._key, cv2.RANSAC, _OUTLIER)
+        if to_key is None or inliers.mean() < 0.4 or inliers.sum() < _FEWEST:
+            return None
+        self._key, self._corners = self._key[inliers[:, 0] > 0], self._corners[inliers[:, 0] > 0]
+        return to_key
+
+
+def grey_at(image: IntArray, scale: float) -> IntArray:
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    return cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def free_of(performer: FloatArray | None, scale: float, shape: tuple[int, ...]) -> IntArray:
+    """A mask of the scaled picture: 1 away from the performer and the borders."""
+    free = np.zeros(shape, "u1")
+    free[4:-4, 4:-4] = 1
+    if performer is not None:
+        outline = cv2.convexHull((performer * scale).astype("i4"))
+        cv2.fillConvexPoly(free, outline, (0,))
+        margin = int(0.25 * scale * np.ptp(performer, axis=0).max()) + 8
+        cv2.polylines(free, [outline], True, (0,), min(margin, _SIDE))
+    return free

@@ -1,0 +1,24 @@
+"""Keeps the chatter of compiled libraries out of the user's terminal."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+STDOUT, STDERR = 1, 2
+
+
+@contextmanager
+def silenced(descriptor: int) -> Iterator[None]:
+    """They write to the file descriptor itself, which `contextlib.redirect_stdout` cannot reach."""
+    sys.stdout.flush()
+    kept = os.dup(descriptor)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), descriptor)
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, descriptor)
+        os.close(kept)

@@ -1,0 +1,110 @@
+"""The proposal: the network's guess at everything, from two seconds of evidence around a frame."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from .. import rotations as rot
+from ..arrays import FloatArray, unit
+from ..body import OPPOSITE_CONTACTS, mirror_rotations
+from ..evidence import OPPOSITE_POINTS
+from ..sightings import Sightings
+from .network import WINDOW, forward
+from .view import aim_at, features
+
+MODELS = Path(__file__).parents[1] / "models"
+_HOP = 8  # frames between windows; not a multiple of the patch, so that the seams differ
+_WINDOWS_AT_ONCE = 64
+_FLIP = np.array([-1.0, 1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Per frame, in view space, for a body of the standard stature."""
+
+    joints: FloatArray  # (frames, JOINTS, 3), X and Y from the view's axis, Z from the hips
+    radius: FloatArray  # (frames,), metres that the view's size spans at the hips
+    rotations: FloatArray  # (frames, BONES, 3, 3)
+    velocity: FloatArray  # (frames, 3), of the hips over the ground, metres a frame
+    up: FloatArray  # (frames, 3)
+    contacts: FloatArray  # (frames, CONTACTS), chances
+    proportions: FloatArray  # (frames, PROPORTIONS)
+    joint_error: FloatArray  # (frames, JOINTS, 3), expected along each axis, metres
+    radius_error: FloatArray  # (frames,), as a share
+    velocity_error: FloatArray  # (frames,)
+    up_error: FloatArray  # (frames,), radians
+
+
+@cache
+def _weights() -> dict[str, FloatArray]:
+    return {name: array.astype("f4") for name, array in np.load(MODELS / "proposal.npz").items()}
+
+
+def propose(sightings: Sightings, up: FloatArray | None = None) -> Proposal:
+    """The mean of the network's answers for the evidence and for its mirror image.
+
+    Knowing `up`, in steady space, settles how far the body leans towards the camera.
+    """
+    up = np.zeros(3) if up is None else up
+    frames = np.arange(max(len(sightings.rays), WINDOW))  # after a short clip, nobody is seen
+    real = frames.clip(0, len(sightings.rays) - 1)
+    rays, hints, turns = sightings.rays[real], sightings.hints[real], sightings.turns[real]
+    confidence = sightings.confidence[real] * (frames == real)[:, None]
+    out = _run(features(aim_at(rays, confidence, turns), confidence, hints, up))
+
+    rays, confidence, hints = (
+        array[:, OPPOSITE_POINTS] for array in (rays * _FLIP, confidence, hints)
+    )
+    view = aim_at(rays, confidence, turns * np.outer(_FLIP, _FLIP))
+    mirrored = _unmirror(_run(features(view, confidence, hints, up * _FLIP)))
+
+    out = {name: (out[name] + mirrored[name])[frames == real] / 2 for name in out}
+    radius_error, velocity_error, up_error = np.exp(out["other_error"]).T
+    return Proposal(
+        out["joints"],
+        np.exp(out["depth"][:, 0]),
+        rot.nearest(out["axes"]),
+        out["velocity"] / 10,
+        unit(out["up"]),
+        expit(out["contacts"]),
+        np.exp(out["proportions"]),
+        np.exp(out["joint_error"])[..., [0, 0, 1]] * (0.7, 0.7, 1.0),
+        radius_error,
+        velocity_error / 10,
+        up_error,
+    )
+
+
+def _unmirror(out: dict[str, FloatArray]) -> dict[str, FloatArray]:
+    opposite = OPPOSITE_POINTS[:12]
+    return out | {
+        "joints": out["joints"][:, opposite] * _FLIP,
+        "axes": mirror_rotations(out["axes"]),
+        "velocity": out["velocity"] * _FLIP,
+        "up": out["up"] * _FLIP,
+        "contacts": out["contacts"][:, OPPOSITE_CONTACTS],
+        "joint_error": out["joint_error"][:, opposite],
+    }
+
+
+def _run(inputs: FloatArray) -> dict[str, FloatArray]:
+    """The network's outputs for every frame, blended over the windows that hold it."""
+    last = len(inputs) - WINDOW
+    starts = np.unique([*range(0, last, _HOP), last])
+    taper = np.hanning(WINDOW + 2)[1:-1]
+    totals: dict[str, FloatArray] = {}
+    weight = np.zeros(len(inputs))
+    for batch in np.array_split(starts, -(-len(starts) // _WINDOWS_AT_ONCE)):
+        frames = batch[:, None] + np.arange(WINDOW)
+        for name, values in forward(_weights(), inputs[frames], lambda x: x * expit(x)).items():
+            total = totals.setdefault(name, np.zeros((len(inputs), *values.shape[2:])))
+            for window, value in zip(frames, values):
+                total[window] += (value.T * taper).T
+        for window in frames:
+            weight[window] += taper
+    out = {name: (total.T / weight).T for name, total in totals.items()}
+    x, y = np.moveaxis(out["axes"], -2, 0)
+    return out | {"axes": np.stack([x, y, np.cross(x, y)], -1)}

@@ -1,0 +1,186 @@
+"""Fits one skeleton to the whole clip: near the chosen poses, smooth, planted and above the floor.
+
+Gauss-Newton over every frame's root and joint angles. Terms reach two frames at most, so the
+system is banded, and a long clip is solved a window at a time.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from .. import rotations as rot
+from ..arrays import FloatArray, dot, length, smooth
+from ..body import BONES, CONTACTS, JOINTS, SITES, Body, paired, sites, to_local, to_world
+from ..settings import Smoothing
+from . import joints
+from .banded import REACH, solve_banded
+from .contacts import CLEARANCE
+
+_ITERATIONS = 7
+_WINDOW, _LOOK_AHEAD = 360, 45  # frames
+
+# Expected sizes of each term's residual: metres or radians, and frames at 30 a second.
+_BEND = 0.25  # of a joint from the chosen pose
+_FACING = 0.1  # of an oriented bone
+_FLAT = 0.01  # of a planted foot's tilt
+_JOLT = 0.004  # of a site's acceleration from its course
+_SUDDEN = 0.012  # an acceleration beyond this is meant, and is smoothed less
+_TREMOR = 0.003  # of a site that hardly moves
+_SLIP = 0.0002
+_ON_FLOOR, _THROUGH_FLOOR = 0.004, 0.001
+_PAST_LIMIT = 0.01
+_COURSE_FRAMES = 1.5
+_DAMPING = 3.0
+
+_ORIENTED = np.concatenate([paired("Foot"), sites("Hips", "Spine2", "Head"), paired("Hand")])
+_PART_OF = {"head": ("Head", "Crown", "Nose"), "arms": ("ForeArm", "Hand", "Knuckles", "Thumb")}
+_PART_OF |= {"legs": ("tLeg", "Foot", "ToeBase", "Heel", "Ball", "ToeTip")}
+_PARTS = [next((p for p, ends in _PART_OF.items() if s.endswith(ends)), "torso") for s in SITES]
+
+
+@dataclass(frozen=True)
+class Goals:
+    """What the motion should be near. Per frame, in world space."""
+
+    root: FloatArray  # (frames, 3), a first guess
+    rotations: FloatArray  # (frames, BONES, 3, 3)
+    joints: FloatArray  # (frames, JOINTS, 3)
+    precision: FloatArray  # (frames, JOINTS, 3, 3), inverse covariances of `joints`
+    firm: FloatArray  # (frames, CONTACTS), 0..1: held still
+    grounded: FloatArray  # (frames, CONTACTS), 0..1: held on the floor
+
+    def __getitem__(self, frames: slice) -> "Goals":
+        return Goals(*(getattr(self, field.name)[frames] for field in fields(self)))
+
+
+def fit(
+    goals: Goals, body: Body, rate: float, smoothing: Smoothing
+) -> tuple[FloatArray, FloatArray]:
+    """The root's path (frames, 3) and local rotations (frames, BONES, 3, 3)."""
+    amounts = np.array([getattr(smoothing, part) for part in _PARTS])
+    root, local = goals.root.copy(), to_local(goals.rotations)
+    local[:, 1:] = joints.turns(joints.angles(local).clip(joints.LOW, joints.HIGH))[:, 1:]
+    for first in range(0, max(len(root) - _LOOK_AHEAD, 1), _WINDOW):
+        # The two frames before a window are solved already, and hold it in place.
+        held = min(first, REACH - 1)
+        frames = slice(first - held, first + _WINDOW + _LOOK_AHEAD)
+        window = _Window(goals[frames], body, rate / 30, amounts, held)
+        for iteration in range(_ITERATIONS):
+            step = window.step(root[frames], local[frames], iteration)
+            root[frames] += step[:, :3]
+            local[frames] = local[frames] @ joints.turns(step[:, 3:])
+    return root, local
+
+
+class _SiteTerms:
+    """A quadratic cost on the sites' places, of which each part stays within two frames."""
+
+    def __init__(self, places: FloatArray) -> None:
+        self.places = places
+        self.pull = np.zeros_like(places)
+        self.own = np.zeros((*places.shape, 3))
+        self.links = np.zeros((REACH, *places.shape[:2]))  # to the same site, this many frames on
+
+    def differences(
+        self, taps: tuple[int, ...], wanted: FloatArray | float, weights: FloatArray
+    ) -> None:
+        count = len(weights)
+        miss = wanted - sum(tap * self.places[i : i + count] for i, tap in enumerate(taps))
+        for i, tap in enumerate(taps):
+            self.pull[i : i + count] += tap * weights[..., None] * miss
+            for gap, other in enumerate(taps[i:]):
+                self.links[gap, i : i + count] += tap * other * weights
+
+    def heights(self, wanted: FloatArray, weights: FloatArray) -> None:
+        self.pull[..., 2] += weights * (wanted - self.places[..., 2])
+        self.own[..., 2, 2] += weights
+
+    def equations(self, moves: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """In the unknowns of `moves` (frames, SITES, 3, n), as `solve_banded` takes them."""
+        frames, size = len(moves), moves.shape[-1]
+        moves = moves.astype(float)
+        flat = moves.reshape(frames, -1, size)
+        across = flat.swapaxes(1, 2)
+        blocks = np.zeros((frames, size, REACH + 1, size))
+        own = self.own + self.links[0, ..., None, None] * np.eye(3)
+        blocks[:, :, 0] = across @ (own @ moves).reshape(flat.shape)
+        for gap in range(1, REACH):
+            linked = self.links[gap, :-gap].repeat(3, axis=1)[..., None] * flat[gap:]
+            blocks[:-gap, :, gap] = across[:-gap] @ linked
+        return blocks, (across @ self.pull.reshape(frames, -1, 1))[..., 0]
+
+
+class _Window:
+    def __init__(
+        self, goals: Goals, body: Body, pace: float, amounts: FloatArray, held: int
+    ) -> None:
+        self._goals, self._body, self._pace, self._held = goals, body, pace, held
+        self._local = to_local(goals.rotations)
+        places = goals.root[:, None] + body.place(goals.rotations)
+        # Smoothing pulls acceleration towards its own slow course, not towards zero: that removes
+        # jitter and leaves arcs their height.
+        course = smooth(np.diff(places, 2, axis=0), _COURSE_FRAMES * pace)
+        self._course = course / np.maximum(amounts, 1)[:, None] ** 2
+        self._amounts = amounts
+
+        self._grip, self._grounded = np.zeros((2, *places.shape[:2]))
+        self._grip[:, CONTACTS], self._grounded[:, CONTACTS] = goals.firm, goals.grounded
+        self._grip = np.minimum(self._grip[1:], self._grip[:-1])
+        self._flat = np.minimum(goals.firm[:, 0:4:2], goals.firm[:, 1:4:2])
+
+    def step(self, root: FloatArray, local: FloatArray, iteration: int) -> FloatArray:
+        """The change (frames, 3 + freedoms) of the root and the joint angles."""
+        rotations = to_world(local)
+        places = root[:, None] + self._body.place(rotations)
+        moves, spins = joints.jacobians(places, rotations)
+        slides = np.broadcast_to(np.eye(3, dtype="f4"), (*places.shape, 3))
+        blocks, pull = self._site_terms(places).equations(np.concatenate([slides, moves], -1))
+
+        own, bends = blocks[:, 3:, 0, 3:], np.arange(len(joints.BONE))
+        hessian, torque = self._facing_terms(rotations[:, _ORIENTED], spins[:, _ORIENTED])
+        stiffness, bend_torque = self._bend_terms(local)
+        own += hessian
+        own[:, bends, bends] += stiffness + _DAMPING
+        pull[:, 3:] += torque + bend_torque
+        blocks[: self._held, :, 0] += 1e13 * np.eye(pull.shape[1])
+        step = solve_banded(blocks, pull)
+        step[:, 3:] = step[:, 3:].clip(-0.5, 0.5)
+        return step
+
+    def _site_terms(self, places: FloatArray) -> _SiteTerms:
+        goals, pace, terms = self._goals, self._pace, _SiteTerms(places)
+        terms.own[:, JOINTS] = goals.precision
+        terms.pull[:, JOINTS] = rot.rotate(goals.precision, goals.joints - places[:, JOINTS])
+
+        sudden = length(self._course) * pace**2 / _SUDDEN
+        calm = (self._amounts * pace**2 / _JOLT) ** 2 / (1 + sudden**2)
+        terms.differences((1, -2, 1), self._course, calm)
+
+        speed = length(smooth(np.diff(places, axis=0), 2 * pace)) * pace
+        still = (self._amounts * pace / _TREMOR) ** 2 / (1 + (speed / _TREMOR) ** 2) ** 2
+        terms.differences((-1, 1), 0.0, still + (self._grip**4 * pace / _SLIP) ** 2 + 1e-3)
+
+        sunk = places[..., 2] < CLEARANCE + 0.0005
+        terms.heights(CLEARANCE, (self._grounded**2 / _ON_FLOOR) ** 2 + sunk / _THROUGH_FLOOR**2)
+        return terms
+
+    def _facing_terms(
+        self, rotations: FloatArray, spins: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """Oriented bones face as chosen, and a foot that rests on heel and ball lies flat."""
+        miss = rot.to_vector(self._goals.rotations[:, _ORIENTED] @ rot.inverse(rotations))
+        weights = np.full(miss.shape, _FACING**-2)
+        torque = weights * miss
+        flat = (self._flat**2 / _FLAT)[..., None] ** 2 * (1, 1, 0)
+        torque[:, :2] += flat * np.cross(rotations[:, :2, :, 2], rot.Z)
+        weights[:, :2] += flat
+        spins = spins.reshape(len(spins), -1, spins.shape[-1]).swapaxes(1, 2)
+        hessian = (spins * weights.reshape(len(spins), 1, -1)) @ spins.swapaxes(1, 2)
+        return hessian, dot(spins, torque.reshape(len(spins), 1, -1))
+
+    def _bend_terms(self, local: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Joints stay near the chosen pose, and within their limits."""
+        miss, now = joints.angles(rot.inverse(local) @ self._local), joints.angles(local)
+        excess = now.clip(joints.LOW + 0.002, joints.HIGH - 0.002) - now
+        limit = (excess != 0) * (joints.HIGH - joints.LOW < 6) / _PAST_LIMIT**2
+        return _BEND**-2 + limit, miss / _BEND**2 + limit * excess

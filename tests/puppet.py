@@ -1,0 +1,150 @@
+"""Simple scripted motion, filmed as exact keypoints, so that tests know the truth."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from solocap.core import rotations as rot
+from solocap.core.arrays import length, unit
+from solocap.core.camera import Lens
+from solocap.core.evidence import HINTS, POINTS, Evidence
+
+FPS = 30.0
+SIZE = (1920, 1080)
+HIP, KNEE, ANKLE, SHOULDER, ELBOW, WRIST = np.arange(12).reshape(2, 6).T
+_SIDES = np.array([1.0, -1.0])[:, None]
+
+
+def ease(values):
+    values = np.clip(values, 0, 1)
+    return values**2 * (3 - 2 * values)
+
+
+def _middle(start, end, upper, lower, towards):
+    reach = np.minimum(length(end - start), upper + lower - 1e-4)[..., None]
+    along = (reach**2 + upper**2 - lower**2) / (2 * reach)
+    axes = rot.frame(end - start, towards)
+    middle = start + along * axes[..., 0] + np.sqrt(upper**2 - along**2) * axes[..., 1]
+    return np.stack([start, middle, start + reach * axes[..., 0]], -2)
+
+
+def pose(pelvis, ankles, wrists=None, lean=0.0):
+    """Joints (frames, 12, 3) of a body that faces -Y. `wrists` are relative to the shoulders."""
+    lean = np.broadcast_to(lean, len(pelvis))
+    trunk = 0.5 * np.column_stack([0 * lean, -np.sin(lean), np.cos(lean)])
+    hips = pelvis[:, None] + 0.095 * _SIDES * rot.X
+    shoulders = (pelvis + trunk)[:, None] + 0.17 * _SIDES * rot.X
+    wrists = hanging_arms(len(pelvis)) if wrists is None else wrists
+    legs = _middle(hips, ankles, 0.42, 0.415, -rot.Y)
+    arms = _middle(shoulders, shoulders + wrists, 0.275, 0.25, unit(np.array([0, 1, -0.8])))
+    return np.concatenate([legs, arms], -2).reshape(-1, 12, 3)
+
+
+def hanging_arms(frames):
+    return np.tile(np.array([0, -0.06, -0.505]) + 0.06 * _SIDES * rot.X, (frames, 1, 1))
+
+
+def planted(frames):
+    return np.tile(0.12 * _SIDES * rot.X + 0.075 * rot.Z, (frames, 1, 1))
+
+
+def standing(heights, back=0.0):
+    heights = np.asarray(heights, float)
+    return np.column_stack([0 * heights, back + 0 * heights, heights])
+
+
+def turned(joints, degrees):
+    angles = np.radians(np.broadcast_to(degrees, len(joints)))
+    return joints @ rot.inverse(rot.from_vector(angles[:, None] * rot.Z))
+
+
+def walk(seconds=3.0, speed=1.1, heading=90):
+    """Through the origin; heading 0 is towards the camera, and 90 across its view."""
+    time = np.arange(int(seconds * FPS)) / FPS
+    cycle, stance = 1.1, 0.6
+    phase = time[:, None] / cycle + (0, 0.5)
+    swing = np.clip((phase % 1 - stance) / (1 - stance), 0, 1)
+    ahead = speed * cycle * (phase // 1 + ease(swing) + stance / 2 - (0, 0.5))
+    heel = 0.075 + 0.13 * np.sin(np.pi * swing**0.8) ** 2
+    ankles = np.stack([0.08 * _SIDES.T + 0 * ahead, -ahead, heel], -1)
+    pelvis = standing(0.865 + 0.035 * np.cos(4 * np.pi * (phase[:, 0] - 0.3)), -speed * time)
+    wrists = hanging_arms(len(time))
+    wrists[..., 1] += 0.17 * np.cos(2 * np.pi * phase)
+    wrists = unit(wrists) * 0.505
+    return turned(pose(pelvis, ankles, wrists, 0.03) + speed * seconds / 2 * rot.Y, heading)
+
+
+def squat():
+    depth = np.sin(np.linspace(0, np.pi, 70)) ** 2
+    depth = np.concatenate([np.zeros(15), depth, np.zeros(15)])
+    wrists = hanging_arms(100) + depth[:, None, None] * (0, -0.42, 0.4)
+    return turned(
+        pose(standing(0.9 - 0.4 * depth, 0.2 * depth), planted(100), wrists, 0.6 * depth), 50
+    )
+
+
+JUMP_FLIGHT = slice(40, 55)
+
+
+def jump():
+    time = np.arange(15) / FPS
+    flight = 9.81 / 2 * time * (0.5 - time)
+    dip = -0.24 * np.sin(np.pi * np.linspace(0, 1, 16, endpoint=False) ** 1.7)
+    rise = np.concatenate([np.zeros(24), dip, flight, [0], dip[::-1], np.zeros(24)])
+    ankles = planted(len(rise)) + rise.clip(0)[:, None, None] * rot.Z
+    crouch = -rise.clip(None, 0)
+    return turned(pose(standing(0.9 + rise, 0.5 * crouch), ankles, lean=2.2 * crouch), 40)
+
+
+def punch():
+    """A guard held for two seconds, then a left jab that takes five frames to land."""
+    frames = np.arange(100)
+    out = ease((frames - 60) / 5) - ease((frames - 67) / 9)
+    wrists = np.tile(np.array([0, -0.26, 0.02]) - 0.04 * _SIDES * rot.X, (100, 1, 1))
+    wrists[:, 0, 1] -= 0.25 * out
+    return turned(pose(standing(np.full(100, 0.88)), planted(100), wrists, 0.08), -65)
+
+
+def film(joints, eye=(0, -4.5, 1.2), pitch=0.0, roll=0.0, pan=0.0, focal=30.0, noise=0.0):
+    """Evidence from a camera that looks along +Y, then turns by `pan`, `pitch` and `roll` degrees."""
+    count, lens = len(joints), Lens(focal, SIZE)
+    pans = rot.from_vector(np.radians(np.broadcast_to(pan, count))[:, None] * rot.Z)
+    ahead = pans @ np.array([0, np.cos(np.radians(pitch)), np.sin(np.radians(pitch))])
+    axes = rot.from_vector(np.radians(roll) * rot.Z) @ rot.camera_axes(ahead, rot.Z)
+    pixels, confidence = np.zeros((count, len(POINTS), 2)), np.zeros((count, len(POINTS)))
+    pixels[:, :12] = lens.project((joints - np.reshape(eye, (-1, 1, 3))) @ rot.inverse(axes))
+    pixels[:, :12] += np.random.default_rng(0).normal(0, noise, (count, 12, 2))
+    confidence[:, :12] = 1
+    matrix = np.array([[lens.pixels, 0, SIZE[0] / 2], [0, lens.pixels, SIZE[1] / 2], [0, 0, 1]])
+    before = np.concatenate([axes[:1], axes[:-1]])
+    background = matrix @ before @ rot.inverse(axes) @ np.linalg.inv(matrix)
+    hints = np.zeros((count, len(POINTS), len(HINTS)))
+    times, edges = np.arange(count) / FPS, np.zeros((0, 2, 2))
+    return Evidence(times, pixels, confidence, hints, background, edges, 0, SIZE, FPS, count)
+
+
+def without(evidence, frames, points=slice(None)):
+    confidence = evidence.confidence.copy()
+    confidence[frames, points] = 0
+    return replace(evidence, confidence=confidence)
+
+
+def as_coco(evidence):
+    width, height = evidence.image_size
+    rows = np.dstack([evidence.pixels, 2 * (evidence.confidence > 0)])[:, :12]
+    return {
+        "images": [{"id": i, "width": width, "height": height} for i in range(len(rows))],
+        "annotations": [
+            {"image_id": i, "category_id": 1, "keypoints": row.ravel().tolist()}
+            for i, row in enumerate(rows)
+        ],
+        "categories": [{"id": 1, "name": "person", "keypoints": list(POINTS[:12])}],
+    }
+
+
+def pose_error(joints, truth):
+    """Mean metres, after aligning each frame."""
+    a, b = (x - x.mean(-2, keepdims=True) for x in (joints, truth))
+    a = a @ rot.nearest(a.swapaxes(-1, -2) @ b)
+    scale = (a * b).sum((-1, -2), keepdims=True) / (a * a).sum((-1, -2), keepdims=True)
+    return length(scale * a - b).mean()

@@ -1,0 +1,162 @@
+"""The `solocap` command, as a user runs it."""
+
+import json
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import av
+import bpy
+import numpy as np
+import pytest
+
+from blender_reading import armature, heads, import_fbx, scene_rate
+from solocap.blender_addon.cli import DEMO_CLIP, main
+from solocap.blender_addon.footage.video import open_video, write_video
+from solocap.blender_addon.scene.takes import has_take
+from solocap.core.body import paired
+
+COMMAND = shutil.which("solocap", path=sysconfig.get_path("scripts"))
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+def test_the_demo_goes_from_video_to_fbx(tmp_path):
+    done = subprocess.run(
+        [COMMAND, "demo", "--preview", "view.mp4"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (
+        0,
+        "demo.fbx: 120 frames at 30 fps\n",
+        "",
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["demo.fbx", "view.mp4"]
+    assert DEMO_CLIP.stat().st_size < 1e6
+
+    found = heads(import_fbx(tmp_path / "demo.fbx"))
+    assert (len(found), scene_rate()) == (120, 30)
+    assert found[0, 0, :2] == pytest.approx([0, 0], abs=1e-3)
+    assert 0.015 < found[:, paired("ToeBase"), 2].min() < 0.04
+    above_shoulders = found[:, paired("Hand"), 2] - found[:, paired("Arm"), 2]
+    assert (above_shoulders.max(0) > 0.2).all() and (above_shoulders.min(0) < -0.3).all()
+    with open_video(tmp_path / "view.mp4") as preview:
+        assert [frame.image().shape for frame in preview.frames] == [(540, 720 + 540, 3)] * 120
+
+
+def test_a_blend_file_has_the_footages_rate_and_its_take(walk_json, tmp_path):
+    assert run("capture", walk_json, "--fps", 23.98, "-o", tmp_path / "walk.blend") == 0
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "walk.blend"))
+    assert scene_rate() == pytest.approx(24000 / 1001)
+    assert (bpy.context.scene.frame_start, bpy.context.scene.frame_end) == (1, 45)
+    assert len(heads(armature())) == 45
+    assert has_take(bpy.context.object)
+
+
+def test_a_folder_gets_a_file_for_each_good_input(walk_json, tmp_path, capsys):
+    other = shutil.copy(walk_json, tmp_path / "prise n°2 100%.v1.json")
+    assert (
+        run("capture", walk_json, tmp_path / "gone.mp4", other, "--fps", 30, "-o", tmp_path / "out")
+        == 1
+    )
+    assert sorted(p.name for p in (tmp_path / "out").iterdir()) == [
+        "prise n°2 100%.v1.fbx",
+        "walk.fbx",
+    ]
+    assert "gone.mp4" in capsys.readouterr().err
+
+
+def test_a_file_is_replaced_only_when_asked_and_only_by_a_whole_one(
+    walk_json, tmp_path, capsys, monkeypatch
+):
+    output = tmp_path / "mine.fbx"
+    output.write_text("mine")
+    arguments = ("capture", walk_json, "--fps", 30, "-o", output)
+    assert run(*arguments) == 1
+    assert "--overwrite" in capsys.readouterr().err
+
+    def disk_fills(path, *_):
+        Path(path).write_text("half")
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("io_scene_fbx.encode_bin.write", disk_fills)
+        assert run(*arguments, "--overwrite") == 1
+    assert "No space left" in capsys.readouterr().err.splitlines()[-1]
+    assert output.read_text() == "mine"
+    assert sorted(tmp_path.iterdir()) == [output, walk_json]
+    assert run(*arguments, "--overwrite") == 0
+    assert len(heads(import_fbx(output))) == 45
+
+
+def write_sound(path):
+    with av.open(path, "w") as file:
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 4000), "i2"), layout="mono")
+        frame.rate = 8000
+        file.mux(file.add_stream("pcm_s16le", 8000, layout="mono").encode(frame))
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "cause"),
+    [
+        ("missing.mp4", lambda path: None, "No such file"),
+        ("empty.mp4", Path.touch, "empty"),
+        ("folder", Path.mkdir, "directory"),
+        ("text.mp4", lambda path: path.write_text("not a film"), "not a video"),
+        ("cut.mp4", lambda path: path.write_bytes(DEMO_CLIP.read_bytes()[:20_000]), "damaged"),
+        ("sound.wav", write_sound, "no picture"),
+        (
+            "room.mp4",
+            lambda path: write_video([np.full((96, 128, 3), 90, "u1")] * 5, 30, path),
+            "no person",
+        ),
+        ("broken.json", lambda path: path.write_text("{"), "not valid JSON"),
+        ("other.json", lambda path: path.write_text(json.dumps([1, 2])), "not a COCO"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_file(name, write, cause, tmp_path, capfd):
+    write(tmp_path / name)
+    assert run("capture", tmp_path / name, "--fps", 30, "-o", tmp_path / "out.fbx") == 1
+    (line,) = capfd.readouterr().err.splitlines()
+    assert name in line
+    assert cause in line.split(name, 1)[1]
+    assert not (tmp_path / "out.fbx").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("walk.json -o a.fbx", "--fps"),
+        ("walk.json -o a.fbx --fps 0", "frame rate must be"),
+        ("walk.json -o a.obj", ".fbx or .blend"),
+        ("walk.json x/Walk.mp4 -o out", "would both be written"),
+        ("walk.json other.mp4 -o a.fbx", "would both be written"),
+        ("walk.json -o a.fbx --height 175", "metres"),
+        ("walk.json -o a.fbx --focal nan", "focal length"),
+        ("walk.json -o a.fbx --smoothing arms=-1", "smoothing of the arms"),
+        ("walk.json -o a.fbx --preview a.gif", ".mp4"),
+        ("clip.mp4 -o a.fbx --preview ./clip.mp4 --overwrite", "replace the footage"),
+        ("walk.json -o clip.mp4/a.fbx --fps 30", "cannot write"),
+    ],
+)
+def test_bad_arguments_name_their_cause(arguments, cause, walk_json, monkeypatch, capsys):
+    monkeypatch.chdir(walk_json.parent)
+    Path("clip.mp4").touch()
+    assert run("capture", *arguments.split()) != 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert sorted(path.name for path in Path().iterdir()) == ["clip.mp4", "walk.json"]
+
+
+def test_a_real_dance_stays_on_the_floor(shared, tmp_path):
+    assert run("capture", shared / "footage/dance_front.mp4", "-o", tmp_path / "dance.fbx") == 0
+    found = heads(import_fbx(tmp_path / "dance.fbx"))
+    assert (len(found), scene_rate()) == (73, pytest.approx(23.976, abs=1e-3))
+    assert np.median(found[:, paired("ToeBase"), 2].min(1)) < 0.05
+    assert np.ptp(found[:, 0, 0]) > 0.3

@@ -1,0 +1,58 @@
+"""Imports point one way, and the solver stands on numpy, scipy and cma alone."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def imports(pattern):
+    paths = list(ROOT.glob(pattern))
+    assert paths
+    for path in paths:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                package = ("solocap", *path.relative_to(ROOT).parts)[: -node.level]
+                yield ".".join([*package, node.module or ""])
+
+
+def test_core_imports_only_numpy_scipy_and_cma():
+    standard = sys.stdlib_module_names - {"threading", "multiprocessing", "concurrent", "pickle"}
+    others = {name for name in imports("core/**/*.py") if not name.startswith("solocap.core")}
+    assert {name.split(".")[0] for name in others} - standard <= {"numpy", "scipy", "cma"}
+
+
+@pytest.mark.parametrize("pattern", ["footage/*.py", "pipeline.py", "preview.py"])
+def test_capturing_needs_no_blender(pattern):
+    forbidden = ("bpy", "solocap.blender_addon.scene", "solocap.blender_addon.ui")
+    assert not [name for name in imports(f"blender_addon/{pattern}") if name.startswith(forbidden)]
+
+
+def test_enabling_the_addon_imports_no_solver():
+    code = (
+        "import os, sys, bpy, solocap; solocap.register();"
+        "os._exit(sum(name in sys.modules for name in ('scipy', 'cv2', 'av', 'ai_edge_litert')))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0
+
+
+def test_package_and_extension_agree():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
+    assert manifest["version"] == project["project"]["version"]
+    folders = [
+        p.parent for top in ("core", "blender_addon") for p in (ROOT / top).rglob("__init__.py")
+    ]
+    packages = {".".join(("solocap", *folder.relative_to(ROOT).parts)) for folder in folders}
+    assert set(project["tool"]["setuptools"]["packages"]) == packages | {"solocap"}
+
+
+def test_trained_arrays_stay_small():
+    assert 0 < sum(path.stat().st_size for path in (ROOT / "core/models").iterdir()) < 25e6

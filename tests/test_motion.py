@@ -1,0 +1,230 @@
+"""The whole solve, on scripted motion whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import puppet
+from solocap.core import rotations as rot
+from solocap.core import take_file
+from solocap.core.arrays import dot, length, unit
+from solocap.core.body import CONTACTS, HINGE_AXES, JOINTS, LIMBS, SOLES, paired, sites
+from solocap.core.camera import Lens
+from solocap.core.errors import SolocapError
+from solocap.core.evidence import OPPOSITE_POINTS, points
+from solocap.core.motion.selection import Pick
+from solocap.core.settings import Settings, Smoothing
+from solocap.core.solve import solve, with_pick
+
+
+def places(evidence, **settings):
+    return solve(evidence, Settings(**settings)).keyed_motion().places()
+
+
+def travel(hips):
+    return hips[-1] - hips[0]
+
+
+def lean(joints):
+    """The mean direction from hips to shoulders."""
+    return unit((joints[:, puppet.SHOULDER] - joints[:, puppet.HIP]).mean((0, 1)))
+
+
+def degrees(a, b):
+    return np.degrees(np.arccos(dot(unit(a), unit(b)).clip(-1, 1)))
+
+
+@pytest.mark.parametrize("heading", [90, 0, -140])
+def test_a_walk_travels_on_the_floor_with_planted_feet(heading):
+    truth = puppet.walk(heading=heading)
+    motion = solve(puppet.film(truth), Settings()).motion
+    found = motion.places()
+    assert length(travel(motion.root) - travel(truth[:, puppet.HIP].mean(1))) < 0.45
+    assert motion.root[0, :2] == pytest.approx([0, 0])
+    assert found[..., 2].min() > -0.003
+    assert np.percentile(found[:, SOLES, 2].min(1), 90) < 0.02
+    held = np.minimum(motion.contacts[1:], motion.contacts[:-1]) > 0.95
+    assert held[:, :4].any(1).mean() > 0.5
+    assert length(np.diff(found[:, CONTACTS], axis=0))[held].mean() * motion.rate < 0.01
+    assert puppet.pose_error(found[:, JOINTS], truth) < 0.04
+
+
+def test_knees_and_elbows_are_hinges_that_bend_one_way(walk_take):
+    rotations, found = walk_take.motion.rotations(), walk_take.motion.places()
+    upper, lower = np.moveaxis(unit(np.diff(found[:, LIMBS], axis=2)), 2, 0)
+    hinges = rot.rotate(rotations[:, LIMBS[:, 0]], HINGE_AXES)
+    assert abs(dot(lower, hinges)).max() < 1e-6
+    assert dot(np.cross(upper, lower), hinges).min() > -0.02
+
+
+def test_in_a_squat_the_hips_drop_and_the_ankles_stay():
+    found = places(puppet.film(puppet.squat(), noise=2))
+    assert np.ptp(found[:, 0, 2]) == pytest.approx(0.4, abs=0.07)
+    assert np.ptp(found[:, paired("Foot")], axis=0).max() < 0.015
+
+
+def test_a_jump_is_one_arc_and_lands_on_the_floor():
+    found = places(puppet.film(puppet.jump(), noise=2))
+    flight = found[puppet.JUMP_FLIGHT, 0, 2][2:-1]
+    curve, (residual,), *_ = np.polyfit(np.arange(len(flight)) / puppet.FPS, flight, 2, full=True)
+    assert -2 * curve[0] == pytest.approx(9.81, rel=0.25)
+    assert np.sqrt(residual / len(flight)) < 0.005
+    assert found[:, SOLES, 2].min(1).max() > 0.15
+    assert found[-15:, SOLES, 2].min(1).max() < 0.01
+
+
+def test_a_step_onto_a_box_is_not_dragged_to_the_floor():
+    frames = np.arange(130)
+    steps = np.column_stack([(frames - 25) / 18, (frames - 65) / 18]).clip(0, 1)
+    ankles = puppet.planted(130) + puppet.ease(steps)[..., None] * (0, -0.4, 0)
+    ankles[..., 2] += 0.35 * puppet.ease(1.6 * steps) + 0.08 * np.sin(np.pi * steps)
+    rise = puppet.ease((frames - 55) / 28)
+    pelvis = puppet.standing(0.89 + 0.35 * rise, -0.4 * puppet.ease((frames - 35) / 48))
+    found = places(puppet.film(puppet.turned(puppet.pose(pelvis, ankles, lean=0.1), 75)))
+    assert found[:15, SOLES, 2].min(1).max() < 0.01
+    assert found[-15:, SOLES, 2].min() == pytest.approx(0.35, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [{"eye": (0, -4, 2.1), "pitch": -15}, {"eye": (0, -4, 0.3), "pitch": 12}, {"roll": 20}],
+)
+def test_a_tilted_camera_does_not_make_the_performer_lean(camera):
+    truth = puppet.walk(heading=40)
+    assert degrees(lean(places(puppet.film(truth, **camera))[:, JOINTS]), lean(truth)) < 3
+
+
+def test_plumb_lines_set_the_up_direction():
+    eye, pitch = np.array([0, -3.5, 2.4]), np.radians(-22)
+    axes = rot.camera_axes(np.array([0, np.cos(pitch), np.sin(pitch)]), rot.Z)
+    posts = np.array([[(x, 2, 0), (x, 2, 2)] for x in np.linspace(-3, 3, 12)])
+    edges = Lens(30, puppet.SIZE).project((posts - eye) @ axes.T)
+    evidence = replace(puppet.film(puppet.punch(), eye, pitch=-22), edges=edges)
+    assert degrees(solve(evidence, Settings(focal=30)).camera.axes[0, :, 2], axes[:, 2]) < 1
+
+
+@pytest.mark.parametrize(("focal", "distance"), [(20, 4), (60, 8)])
+def test_the_lens_is_estimated_from_a_walk(focal, distance):
+    evidence = puppet.film(puppet.walk(4, heading=30), (0, -distance, 1.2), focal=focal)
+    assert solve(evidence, Settings()).camera.lens.focal == pytest.approx(focal, rel=0.25)
+
+
+def test_a_pan_is_not_the_performers_motion():
+    pan = 12 * np.sin(np.arange(100) / 12)
+    found = places(puppet.film(puppet.squat(), pan=pan))
+    assert np.ptp(found[:, paired("Foot")], axis=0).max() < 0.02
+    following = places(puppet.film(puppet.walk(), pan=np.linspace(20, -20, 90)))
+    assert length(travel(following[:, 0])) == pytest.approx(3.26, rel=0.12)
+
+
+def test_a_travelling_camera_or_a_treadmill_takes_the_path_from_the_footsteps():
+    truth = puppet.walk()
+    evidence = puppet.film(truth, truth[:, puppet.HIP].mean(1) * (1, 0, 0) + (0, -4.5, 1.2))
+    assert travel(places(evidence)[:, 0]) == pytest.approx([3.26, 0, 0], abs=0.5)
+    assert np.ptp(places(evidence, foot_lock=False)[:, 0], axis=0).max() < 0.25
+
+
+def test_a_hold_is_still_and_a_punch_is_fast():
+    truth = puppet.punch()
+    fist = places(puppet.film(truth, noise=2))[:, sites("LeftHand")[0]]
+    speed, true_speed = (
+        length(np.diff(x, axis=0)) * puppet.FPS for x in (fist, truth[:, puppet.WRIST[0]])
+    )
+    assert speed[5:45].mean() < 0.02
+    assert speed.max() > 0.75 * true_speed.max()
+
+
+def test_smoothing_acts_on_its_own_body_part():
+    evidence = puppet.film(puppet.walk(), noise=3)
+
+    def jolts(**amounts):
+        found = places(evidence, smoothing=Smoothing(**amounts))
+        return length(np.diff(found[:, sites("LeftHand", "LeftFoot")], 3, axis=0)).mean(0)
+
+    hand, foot = jolts(arms=6) / jolts(arms=0)
+    assert hand < 0.5
+    assert foot == pytest.approx(1, abs=0.1)
+
+
+def test_height_scales_the_body_and_its_travel(walk_take):
+    tall = solve(walk_take.evidence, Settings(height=2.0)).motion
+    assert tall.body.height == pytest.approx(2.0)
+    assert tall.root == pytest.approx(walk_take.motion.root * 2.0 / walk_take.motion.body.height)
+
+
+@pytest.mark.parametrize("frames", [1, 3, 10])
+def test_swapped_legs_are_put_right(frames):
+    truth = puppet.walk(heading=75)
+    evidence, legs = puppet.film(truth, noise=1), points("knee", "ankle")
+    evidence.pixels[40 : 40 + frames, legs] = evidence.pixels[
+        40 : 40 + frames, OPPOSITE_POINTS[legs]
+    ]
+    swapped = slice(40, 40 + frames)
+    assert puppet.pose_error(places(evidence)[swapped, JOINTS], truth[swapped]) < 0.06
+
+
+@pytest.mark.parametrize("gap", [slice(40, 46), slice(0, 70), slice(20, 90)])
+def test_frames_with_nobody_in_them_do_not_throw_the_body(gap):
+    found = places(puppet.without(puppet.film(puppet.walk()), gap))
+    assert length(np.diff(found[:, 0], axis=0)).max() < 0.08
+
+
+def test_a_long_clip_has_no_seam_between_windows():
+    truth = puppet.walk(15, heading=90)
+    found = places(puppet.film(truth, (0, -16, 1.5)))
+    jolts = length(np.diff(found[:, JOINTS], 2, axis=0)).max(1)
+    assert jolts[350:370].max() < 1.3 * jolts[30:340].max()
+
+
+@pytest.mark.parametrize(
+    ("fps", "frames"), [(30, 1), (30, 2), (6, 9), (24, 20), (60, 41), (240, 50)]
+)
+def test_any_rate_and_length_keys_every_frame(fps, frames):
+    evidence = replace(puppet.film(puppet.squat()[:frames]), times=np.arange(frames) / fps, fps=fps)
+    found = places(evidence)
+    assert len(found) == frames
+    assert 0.4 < found[:, 0, 2].min() < found[:, 0, 2].max() + 1e-9 < 1.05
+
+
+def test_nobody_at_all_is_an_error():
+    with pytest.raises(SolocapError, match="no person"):
+        solve(puppet.without(puppet.film(puppet.squat()), slice(None)), Settings())
+
+
+@pytest.mark.parametrize("candidate", range(1, 8))
+def test_a_pick_holds_on_its_frame(walk_take, candidate):
+    take = with_pick(walk_take, Pick(45, candidate))
+    wanted, before = (
+        walk_take.candidates.joints[45, candidate],
+        walk_take.motion.places()[45, JOINTS],
+    )
+    assert take.selection[45] == candidate
+    assert puppet.pose_error(take.motion.places()[45, JOINTS], wanted) < 0.6 * puppet.pose_error(
+        before, wanted
+    )
+    assert dot(take.motion.local[1:], take.motion.local[:-1]).min() >= 0
+    assert with_pick(take, Pick(45, 0)).picks == (Pick(45, 0),)
+
+
+def test_a_stored_take_comes_back_whole(walk_take):
+    take = with_pick(replace(walk_take, settings=Settings(height=1.6)), Pick(3, 2))
+    loaded = take_file.load(take_file.dump(take))
+    assert (loaded.picks, loaded.settings, loaded.camera.lens) == (
+        take.picks,
+        take.settings,
+        take.camera.lens,
+    )
+    assert loaded.motion.places() == pytest.approx(take.motion.places(), abs=1e-5)
+    again = [with_pick(each, Pick(50, 4)).motion.places() for each in (take, loaded)]
+    assert again[0] == pytest.approx(again[1], abs=2e-3)
+
+
+def test_a_newer_or_damaged_take_is_refused(walk_take, monkeypatch):
+    with pytest.raises(SolocapError, match="damaged"):
+        take_file.load(take_file.dump(walk_take)[:5000])
+    with monkeypatch.context() as patch:
+        patch.setattr(take_file, "VERSION", take_file.VERSION + 1)
+        newer = take_file.dump(walk_take)
+    with pytest.raises(SolocapError, match="newer Solocap"):
+        take_file.load(newer)

@@ -1,0 +1,77 @@
+"""The benchmark's cases and its own scorer, and tables to show results in."""
+
+import runpy
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from solocap.core.arrays import FloatArray
+
+SETS = ("lab", "stage", "balance", "parkour", "humaneva")
+FIGURES = ("pose_mm", "limb_deg", "world_mm", "tilt_deg", "accel_m_s2", "slide_cm_s")
+KEYPOINT_FPS = 60
+
+
+@dataclass(frozen=True)
+class Bench:
+    shared: Path
+    work: Path
+
+    @cached_property
+    def scorer(self) -> dict[str, Any]:
+        return runpy.run_path(str(self.shared / "bench/score.py"))
+
+    def folder(self, name: str) -> Path:
+        return self.shared / "bench" / name
+
+    def sources(self, name: str) -> list[Path]:
+        folder = self.folder(name)
+        return sorted([*folder.glob("*/video.mp4"), *folder.glob("*/keypoints.json")])
+
+    def figures(self, source: Path, rate: float, joints: FloatArray) -> FloatArray:
+        truth = np.load(source.with_name("truth.npz"))
+        found = self.scorer["figures"](
+            np.arange(len(joints)) / rate, joints, truth["times"], truth["joints"]
+        )
+        return np.array([found[name] for name in FIGURES])
+
+    def pose_mm(self, joints: FloatArray, truth: FloatArray) -> FloatArray:
+        """Of each pose."""
+        scale, rotation, shift = self.scorer["similarity"](
+            joints, np.broadcast_to(truth, joints.shape)
+        )
+        return 1000 * np.linalg.norm(scale * joints @ rotation + shift - truth, axis=-1).mean(-1)
+
+
+def run_command(source: Path, output: Path) -> None:
+    """`solocap capture` in a process of its own, with default settings."""
+    arguments = [
+        "capture",
+        str(source),
+        "-o",
+        str(output),
+        "--fps",
+        str(KEYPOINT_FPS),
+        "--overwrite",
+    ]
+    subprocess.run(
+        [Path(sys.executable).with_name("solocap"), *arguments], check=True, capture_output=True
+    )
+
+
+def table(header: Sequence[str], rows: Mapping[str, Any]) -> str:
+    def cell(value: Any) -> str:
+        return value if isinstance(value, str) else "-" if np.isnan(value) else f"{value:.1f}"
+
+    lines = [
+        header,
+        ["---"] * len(header),
+        *([name, *map(cell, row)] for name, row in rows.items()),
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

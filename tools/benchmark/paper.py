@@ -1,0 +1,107 @@
+"""The experiments of Wang et al. on HumanEva: our sparse solver from the mean pose, no network."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from solocap.blender_addon.footage.keypoints import read_coco
+from solocap.core import rotations as rot
+from solocap.core.arrays import FloatArray, IntArray
+from solocap.core.lifting.bases import Bases, centred, shipped_bases
+from solocap.core.lifting.candidates import KINDS, Candidates
+from solocap.core.lifting.sparse import Problem, Terms, lift
+from solocap.core.motion.selection import select
+
+from ..training.bases import learn
+from .bench import KEYPOINT_FPS, Bench, table
+
+_STEP = 6  # every sixth frame
+_STARTS = 4
+_SMOOTHNESS = 1.0
+_L2_KNEE = 1.0  # metres: no error reaches it, so all count as squares
+_SHIFTS = range(8, 57, 8)
+
+
+def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Terms, count: int) -> Candidates:
+    """Starts are the mean pose before the level cameras that fit it best.
+
+    Equation 5 has several minima, so the first candidate is the lowest that a few starts reach.
+    """
+    headings = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    views = bases.mean @ rot.inverse(
+        rot.from_vector(headings[:, None] * rot.Y) @ rot.frame(-rot.Y, rot.X)
+    )
+    flat, points = views[..., :2], centred(pixels)[:, None]
+    scales = (flat * points).sum((-1, -2), keepdims=True) / (flat**2).sum((-1, -2), keepdims=True)
+    best = abs(points - scales * flat).sum((-1, -2)).argsort(1)[:, : max(count, _STARTS)]
+    points = points / np.take_along_axis(scales, best[..., None, None], 1)
+    # L2 gets the weight that L1 gives to small errors, so that the two differ in large ones only.
+    weights = np.full(points.shape[:-1], terms.rounding / Terms().rounding)
+
+    def solve(order: IntArray, terms: Terms) -> Candidates:
+        chosen = np.arange(len(order))[:, None], order
+        seen = points[chosen], weights[chosen]
+        problem = Problem(*seen, bases.lengths, views[best[chosen]], np.zeros(3), np.zeros(1))
+        lifted = lift(problem, bases, terms)
+        return Candidates(lifted.joints, lifted.reprojection + lifted.implausibility)
+
+    order = np.tile(np.arange(best.shape[1]), (len(best), 1))
+    order[:, :_STARTS] = solve(order[:, :_STARTS], replace(terms, diversity=0)).costs.argsort(1)
+    return solve(order[:, :count], terms)
+
+
+def report(bench: Bench) -> Iterator[str]:
+    sources = bench.sources("humaneva")
+    clips = [read_coco(source, KEYPOINT_FPS).pixels[::_STEP, :12] for source in sources]
+    truths = [np.load(source.with_name("truth.npz"))["joints"][::_STEP, None] for source in sources]
+    training = np.load(bench.folder("humaneva") / "training_poses.npz")
+    both = {
+        "HumanEva's bases": learn(np.concatenate(list(training.values()))),
+        "our bases": shipped_bases(),
+    }
+
+    def first(bases: Bases, terms: Terms, shift: float = 0.0) -> float:
+        rng, errors = np.random.default_rng(0), []
+        for pixels, truth in zip(clips, truths):
+            moved, turn = pixels.copy(), rng.uniform(0, 2 * np.pi, len(pixels))
+            moved[range(len(moved)), rng.integers(12, size=len(moved))] += (
+                shift * np.c_[np.cos(turn), np.sin(turn)]
+            )
+            errors.append(
+                bench.pose_mm(from_mean_pose(moved, bases, terms, 1).joints, truth).mean()
+            )
+        return float(np.mean(errors))
+
+    rows = {}
+    for name, bases in both.items():
+        figures = []
+        for pixels, truth in zip(clips, truths):
+            candidates = from_mean_pose(pixels, bases, Terms(), len(KINDS))
+            errors, path = (
+                bench.pose_mm(candidates.joints, truth),
+                select(candidates, (), _SMOOTHNESS),
+            )
+            figures.append(
+                np.mean([errors[:, 0], errors[range(len(path)), path], errors.min(1)], axis=1)
+            )
+        rows[name] = np.mean(figures, axis=0)
+    yield table(["pose_mm", "first candidate", "selection over time", "best of 8"], rows)
+
+    variants = {
+        "both": Terms(),
+        "sparsity only": Terms(limbs=0),
+        "limb lengths only": Terms(sparsity=1e-4),
+        "neither": Terms(sparsity=1e-4, limbs=0),
+    }
+    rows = {
+        name: [first(bases, terms) for terms in variants.values()] for name, bases in both.items()
+    }
+    yield table(["pose_mm", *variants], rows)
+
+    norms = {"L1": Terms(), "L2": replace(Terms(), rounding=_L2_KNEE)}
+    own = both["HumanEva's bases"]
+    rows = {
+        name: [first(own, terms, shift) for shift in (0, *_SHIFTS)] for name, terms in norms.items()
+    }
+    yield table(["one joint off by", *(f"{shift} px" for shift in (0, *_SHIFTS))], rows)

@@ -1,0 +1,69 @@
+"""What each part contributes: the figures when it is left out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from solocap.blender_addon.pipeline import capture
+from solocap.core.arrays import FloatArray
+from solocap.core.body import JOINTS
+from solocap.core.evidence import Evidence
+from solocap.core.settings import Settings, Smoothing
+from solocap.core.solve import USUAL_FOCAL, solve
+
+from .bench import FIGURES, KEYPOINT_FPS, SETS, Bench, table
+
+
+def _limb_joints_only(evidence: Evidence) -> Evidence:
+    limbs = np.arange(evidence.confidence.shape[1]) < len(JOINTS)
+    return replace(evidence, confidence=evidence.confidence * limbs, hints=0 * evidence.hints)
+
+
+_WITHOUT_EVIDENCE: dict[str, Callable[[Evidence], Evidence]] = {
+    "the detector's visibility and depths": lambda e: replace(e, hints=0 * e.hints),
+    "those, and all but 12 joints": _limb_joints_only,
+    "plumb lines": lambda e: replace(e, edges=e.edges[:0]),
+    "camera turns": lambda e: replace(e, background=0 * e.background + np.eye(3)),
+}
+_WITHOUT_SETTING = {
+    "the lens estimate": Settings(focal=USUAL_FOCAL),
+    "foot lock": Settings(foot_lock=False),
+    "smoothing": Settings(smoothing=Smoothing(0, 0, 0, 0)),
+}
+
+
+def report(bench: Bench) -> Iterator[str]:
+    poses: dict[str, list[float]] = defaultdict(list)
+    without: dict[str, list[FloatArray]] = defaultdict(list)
+    for name in SETS:
+        by_stage, by_change = defaultdict(list), defaultdict(list)
+        for source in bench.sources(name):
+            take = capture(source, Settings(), KEYPOINT_FPS)
+            chosen = take.candidates.joints[np.arange(len(take.selection)), take.selection]
+            found = {"proposal": take.proposal.joints, "selected candidates": chosen}
+            for stage, joints in (
+                found | {"whole-clip solve": take.motion.places()[:, JOINTS]}
+            ).items():
+                by_stage[stage].append(bench.figures(source, take.motion.rate, joints)[0])
+            takes = {"nothing": take}
+            takes |= {
+                part: solve(strip(take.evidence), Settings())
+                for part, strip in _WITHOUT_EVIDENCE.items()
+            }
+            takes |= {
+                part: solve(take.evidence, settings) for part, settings in _WITHOUT_SETTING.items()
+            }
+            for part, other in takes.items():
+                by_change[part].append(
+                    bench.figures(source, other.motion.rate, other.motion.places()[:, JOINTS])
+                )
+        for stage, values in by_stage.items():
+            poses[stage].append(float(np.mean(values)))
+        for part, rows in by_change.items():
+            without[part].append(np.nanmean(rows, axis=0))
+    yield table(["pose_mm after", *SETS], poses)
+    yield table(
+        ["left out", *FIGURES], {part: np.mean(rows, axis=0) for part, rows in without.items()}
+    )
