@@ -82,7 +82,9 @@ def _contacts(places: FloatArray, rotations: FloatArray) -> FloatArray:
     points = places[:, CONTACTS]
     speed = length(np.gradient(smooth(points, 0.8), axis=0)) * RATE
     low = points[..., 2] - points[..., 2].min(1, keepdims=True) < [0.08] * 4 + [0.1] * 4 + [0.22]
-    contacts = np.where(low, ramp(speed, 0.45, 0.2), ramp(speed, 0.16, 0.08))
+    # Recorded feet slide, and the more the faster the body goes.
+    slip = speed - 0.3 * length(np.gradient(smooth(places[:, :1, :2], 3), axis=0)) * RATE
+    contacts = np.where(low, ramp(slip, 0.42, 0.18), ramp(speed, 0.16, 0.08))
     toes_down = rotations[:, paired("Foot"), 2, 1]
     contacts[:, [0, 2]] *= ramp(toes_down, 0.35, 0.2)
     contacts[:, [1, 3]] *= ramp(toes_down, -0.3, -0.15)

@@ -7,11 +7,13 @@ The conformed corpus and the rendered reels are kept in `runs/`, and reused whil
 
 import argparse
 import os
-import shutil
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ..motion_data.corpus import cached_corpus
 from ..studio.detections import record_reels
@@ -42,7 +44,8 @@ def main() -> None:
         with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
             list(pool.map(partial(record_reels, corpus, reels), shares))
         train(corpus, reels, checkpoint, arguments.steps)
-        shutil.copyfile(checkpoint, arguments.models / "proposal.npz")
+        halved: dict[str, Any] = {name: w.astype("f2") for name, w in np.load(checkpoint).items()}
+        np.savez(arguments.models / "proposal.npz", **halved)
 
 
 if __name__ == "__main__":
