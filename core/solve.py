@@ -1,19 +1,20 @@
 """From evidence to a take, and from a take and a pick to a better one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from . import rotations as rot
 from .arrays import FloatArray
-from .body import JOINTS, Body, to_local, to_world
+from .body import JOINTS, to_local, to_world
 from .camera import Camera, Lens, pan_misfit
 from .errors import SolocapError
 from .evidence import Evidence, enough_joints
 from .lifting.bases import centred
 from .lifting.candidates import Candidates, find_candidates
+from .lifting.proportions import fit_body
 from .lifting.proposal import Proposal, propose
 from .lifting.view import View, aim_at
 from .limbs import share_twist
@@ -29,9 +30,10 @@ from .take import Motion, Take
 
 STAGES = ("proposal", "lens", "candidates", "motion")
 
-USUAL_FOCAL, _FOCAL_SPREAD = 33.0, 0.4  # millimetres, and log
+USUAL_FOCAL, _FOCAL_SPREAD = 32.0, 0.35  # millimetres, and log
 _FOCAL_RANGE = (12.0, 200.0)
 _SELECTION_SMOOTHNESS = 20.0
+_SEEN = 0.015  # metres across the view, of a joint that was detected with full confidence
 _PICK_PRECISION = 0.002**-2
 _MASSES = np.array([17, 6, 2, 19, 3, 1.5] * 2) / 97  # of the body, carried by each of `JOINTS`
 
@@ -80,8 +82,8 @@ def solve(
         sight.sightings, up=sight.place(figure, proposal, settings, travels=True).axes[2]
     )
     begin("candidates")
-    confidence, detected = sight.sightings.confidence, bool(evidence.hints.any())
-    candidates = find_candidates(proposal, sight.view, confidence, detected, _body(proposal))
+    confidence = sight.sightings.confidence
+    candidates = find_candidates(proposal, sight.view, confidence, fit_body(proposal))
     begin("motion")
     return _take(evidence, settings, sight, proposal, candidates, ())
 
@@ -93,14 +95,8 @@ def with_pick(take: Take, pick: Pick) -> Take:
     return _take(take.evidence, take.settings, sight, take.proposal, take.candidates, picks)
 
 
-def _body(proposal: Proposal) -> Body:
-    """One skeleton for the clip, mostly from the frames that show it best."""
-    weights = proposal.joint_error.mean((1, 2)) ** -3
-    return Body(np.average(proposal.proportions, axis=0, weights=weights))
-
-
 def _figure(joints: FloatArray, rotations: FloatArray, proposal: Proposal, sight: _Sight) -> Figure:
-    places = _body(proposal).place(rotations)
+    places = fit_body(proposal).place(rotations)
     places -= places[:, JOINTS].mean(1, keepdims=True)
     firm = firmness(proposal.contacts)
     return Figure(places, _MASSES @ joints, firm, sight.seen, sight.sightings.rate)
@@ -137,6 +133,7 @@ def _take(
 
     axes = placement.axes @ rot.inverse(sight.view.axes)
     precision = proposal.joint_error**-2
+    precision[..., :2] += (sight.sightings.confidence[:, : len(JOINTS), None] ** 2 / _SEEN) ** 2
     precision[[pick.frame for pick in picks]] = _PICK_PRECISION
     goals = Goals(
         placement.centre + rot.rotate(axes, figure.sites[:, 0]),
@@ -146,7 +143,7 @@ def _take(
         figure.firm * settings.foot_lock,
         placement.grounded * settings.foot_lock,
     )
-    body = _body(proposal)
+    body = fit_body(proposal)
     root, local = fit(goals, body, figure.rate, settings.smoothing)
 
     scale = settings.height / float(body.height) if settings.height else 1.0

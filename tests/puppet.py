@@ -106,7 +106,7 @@ def punch():
 
 
 def film(joints, eye=(0, -4.5, 1.2), pitch=0.0, roll=0.0, pan=0.0, focal=30.0, noise=0.0):
-    """Evidence from a camera that looks along +Y, then turns by `pan`, `pitch` and `roll` degrees."""
+    """Evidence from a camera that looks along +Y, turned by `pan`, `pitch` and `roll` degrees."""
     count, lens = len(joints), Lens(focal, SIZE)
     pans = rot.from_vector(np.radians(np.broadcast_to(pan, count))[:, None] * rot.Z)
     ahead = pans @ np.array([0, np.cos(np.radians(pitch)), np.sin(np.radians(pitch))])

@@ -29,7 +29,7 @@ def lifted(truth, points=None, weights=1.0, terms=None):
         np.ones(truth.shape[:-1]) * weights,
         edge_lengths(truth).mean((0, 1)),
         np.broadcast_to(start, truth.shape),
-        np.zeros(3),
+        np.ones(3),
         np.zeros(1),
     )
     return lift(problem, shipped_bases(), terms or Terms()).joints

@@ -21,7 +21,7 @@ class BackgroundTracker:
         self._to_key = np.eye(3)
 
     def follow(self, image: IntArray, performer: FloatArray | None) -> FloatArray:
-        """The homography from this image's pixels to the last one's. `performer` is points on them."""
+        """The homography from this image's pixels to the last one's, avoiding `performer`."""
         scale = _SIDE / max(image.shape)
         grey = grey_at(image, scale)
         free = free_of(performer, scale, grey.shape)

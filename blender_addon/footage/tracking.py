@@ -76,7 +76,7 @@ def _heat(body: Detection) -> float:
 
 
 def _regions(image: IntArray) -> list[Crop]:
-    """The whole image; then closer views for small people, and turned ones for those not upright."""
+    """The whole image; then turned views for people not upright, and closer ones for the small."""
     size = np.array(image.shape[1::-1], float)
     up, centre = np.array([0.0, -1.0]), size / 2
     closer = [

@@ -24,9 +24,9 @@ KINDS = (
 _SWAPS = [NO_SWAP] * 5 + [LEGS_SWAPPED, ARMS_SWAPPED, FACING_SWAPPED]
 LABELS = ORDERS[_SWAPS, : len(JOINTS)]  # (KINDS, JOINTS): the point that each joint is fitted to
 
-_TERMS = Terms(sparsity=0.03, limbs=20.0, rounding=0.02, diversity=20.0, iterations=3)
-_PRIOR = 0.03  # metres of reprojection error that an error of the proposal's expected size is worth
-_DETECTOR_WEIGHT = 0.1  # the network has already weighed these points, knowing how they err
+_TERMS = Terms(sparsity=0.006, limbs=3.0, prior=0.003, rounding=0.03, diversity=3.0, iterations=3)
+_SURPRISE = 0.03  # the weight of the prior when candidates are ranked, not fitted
+_SURENESS = 6  # exponent on confidence: the network has already made the most of doubtful points
 _VISIBLE_CHANGE = 0.15  # metres
 _FRAMES_AT_ONCE = 32
 
@@ -63,18 +63,17 @@ def alternatives(joints: FloatArray, hinges: FloatArray) -> FloatArray:
 
 
 def find_candidates(
-    proposal: Proposal, view: View, confidence: FloatArray, detected: bool, body: Body
+    proposal: Proposal, view: View, confidence: FloatArray, body: Body
 ) -> Candidates:
-    """`detected` says that the points are our own detector's, and not a keypoint file's."""
     nearness = view.size / proposal.radius
     points = view.points[:, : len(JOINTS)] * proposal.radius[:, None, None]
-    seen = np.dstack([points, confidence[:, : len(JOINTS)] * (_DETECTOR_WEIGHT if detected else 1)])
+    seen = np.dstack([points, confidence[:, : len(JOINTS)] ** _SURENESS])
     expected = proposal.joints[..., :2] / (1 + proposal.joints[..., 2:] * nearness[:, None, None])
     seen = swap(seen, find_swaps(points, seen[..., 2] > 0, expected))[:, LABELS]
 
     hinges = rot.rotate(proposal.rotations[:, LIMBS[:, 0]], HINGE_AXES)
     starts = alternatives(proposal.joints, hinges)
-    precision = _PRIOR / proposal.joint_error[:, LABELS] ** 2
+    doubt = proposal.joint_error[:, LABELS]
     lengths = edge_lengths(body.rest[JOINTS])
     joints, costs = [], []
     for first in range(0, len(starts), _FRAMES_AT_ONCE):
@@ -84,7 +83,7 @@ def find_candidates(
             seen[at, ..., 2],
             lengths,
             starts[at],
-            precision[at],
+            doubt[at],
             nearness[at, None],
         )
         lifted = lift(problem, shipped_bases(), _TERMS)
@@ -92,5 +91,7 @@ def find_candidates(
             abs(lifted.joints - centred(proposal.joints[at, None])) / proposal.joint_error[at, None]
         )
         joints.append(lifted.joints)
-        costs.append(lifted.reprojection + lifted.implausibility + _PRIOR * surprise.sum((-1, -2)))
+        costs.append(
+            lifted.reprojection + lifted.implausibility + _SURPRISE * surprise.sum((-1, -2))
+        )
     return Candidates(np.concatenate(joints), np.concatenate(costs))

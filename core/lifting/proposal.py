@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit
 
 from .. import rotations as rot
-from ..arrays import FloatArray, unit
+from ..arrays import BoolArray, FloatArray, fill_gaps, runs, unit
 from ..body import OPPOSITE_CONTACTS, mirror_rotations
-from ..evidence import OPPOSITE_POINTS
+from ..evidence import OPPOSITE_POINTS, enough_joints
 from ..sightings import Sightings
 from .network import WINDOW, forward
 from .view import aim_at, features
@@ -18,6 +18,7 @@ from .view import aim_at, features
 MODELS = Path(__file__).parents[1] / "models"
 _HOP = 8  # frames between windows; not a multiple of the patch, so that the seams differ
 _WINDOWS_AT_ONCE = 64
+_LONGEST_BRIDGE = 15  # frames
 _FLIP = np.array([-1.0, 1.0, 1.0])
 
 
@@ -62,6 +63,7 @@ def propose(sightings: Sightings, up: FloatArray | None = None) -> Proposal:
     mirrored = _unmirror(_run(features(view, confidence, hints, up * _FLIP)))
 
     out = {name: (out[name] + mirrored[name])[frames == real] / 2 for name in out}
+    out = _held_through_gaps(out, enough_joints(sightings.confidence))
     radius_error, velocity_error, up_error = np.exp(out["other_error"]).T
     return Proposal(
         out["joints"],
@@ -76,6 +78,17 @@ def propose(sightings: Sightings, up: FloatArray | None = None) -> Proposal:
         velocity_error / 10,
         up_error,
     )
+
+
+def _held_through_gaps(out: dict[str, FloatArray], seen: BoolArray) -> dict[str, FloatArray]:
+    """The network bridges a short gap. In a long one it would invent, so the pose rests."""
+    known = seen.copy()
+    for gap in runs(~seen):
+        known[gap] = gap.stop - gap.start <= _LONGEST_BRIDGE
+    held = {n: fill_gaps(v.reshape(len(v), -1), known).reshape(v.shape) for n, v in out.items()}
+    held["velocity"][~known] = 0
+    held["contacts"][~known] = -5
+    return held
 
 
 def _unmirror(out: dict[str, FloatArray]) -> dict[str, FloatArray]:

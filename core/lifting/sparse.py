@@ -1,4 +1,4 @@
-"""Lifts 2D joints to 3D with sparse bases: equations 5 and 6 of Wang et al., for many poses at once.
+"""Lifts 2D joints to 3D with sparse bases, many poses at once (Wang et al., equations 5 and 6).
 
 Reweighting turns each L1 term into least squares. The basis coefficients `a` then act only through
 the covariance `B diag(|a|) B^T / sparsity` of the pose, so one Gauss-Newton step on pose and camera
@@ -26,6 +26,7 @@ class Terms:
 
     sparsity: float = 0.4
     limbs: float = 20.0  # on squared errors of length
+    prior: float = 0.0  # on the L1 distance from the start, counted in its expected errors
     rounding: float = 0.02  # errors below this count as squares; a large value makes it L2
     diversity: float = 2.0  # on the squared shortfall from `spacing`
     spacing: float = 0.3  # between candidates, as a norm over all joints
@@ -40,7 +41,7 @@ class Problem:
     weights: FloatArray  # (..., JOINTS), 0 for a missing joint
     lengths: FloatArray  # (EDGES,)
     starts: FloatArray  # (..., JOINTS, 3)
-    precision: FloatArray  # (..., JOINTS, 3), of a prior around the starts; 0 for none
+    doubt: FloatArray  # (..., JOINTS, 3), the starts' expected errors
     nearness: FloatArray  # (...), 1 / distance; 0 is the paper's weak perspective
 
 
@@ -115,7 +116,8 @@ def _joint_terms(
     weighted = jacobian.swapaxes(-1, -2) * np.concatenate(weights, -1, dtype="f4")[..., None, :]
     hessian = weighted @ jacobian
     pull = dot(weighted, np.concatenate(misses, -1, dtype="f4")[..., None, :])
-    precision = np.broadcast_to(problem.precision, joints.shape).reshape(flat.shape)
+    stray = np.maximum(abs(starts - joints), problem.doubt)
+    precision = (terms.prior / (problem.doubt * stray)).reshape(flat.shape)
     hessian[..., range(_POSE), range(_POSE)] += precision
     pull += precision * (starts - joints).reshape(flat.shape)
     return hessian, pull

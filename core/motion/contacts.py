@@ -27,7 +27,7 @@ _FALLING = (0.45, 1.9)  # of gravity: the scale is a guess, and so is each end o
 
 def firmness(chances: FloatArray) -> FloatArray:
     """(frames, CONTACTS) in 0..1, from the proposal's chances. It fades, so that knees do not pop."""
-    return ramp(smooth(chances, 0.5), 0.3, 0.8)
+    return ramp(smooth(chances, 0.5), 0.2, 0.65)
 
 
 def stances(firm: FloatArray) -> list[tuple[slice, int]]:
@@ -36,7 +36,7 @@ def stances(firm: FloatArray) -> list[tuple[slice, int]]:
 
 
 def flights(firm: FloatArray, height: FloatArray, rate: float) -> list[tuple[slice, float]]:
-    """Each jump: its frames and its fall in metres a frame squared, from the centre's `height`.
+    """Each jump: its frames, and how fast `height` falls in metres a frame squared.
 
     Time without contacts is a jump only if the body does fall. Hanging and vaulting are not.
     """

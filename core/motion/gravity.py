@@ -58,9 +58,12 @@ def _plumbed(guess: Gravity, edges: FloatArray) -> Gravity:
         miss = (tilts @ normals[:, :2].T + normals[:, 2]) / spread
         return _CHANCE * 0.8 * _REACH / spread * np.exp(-(miss**2) / 2)
 
+    def surprise(tilts: FloatArray) -> FloatArray:
+        return 2 * np.log1p(((tilts / guess.error) ** 2).sum(-1) / 3)
+
     def score(tilts: FloatArray) -> FloatArray:
         support = np.log(1 - _CHANCE + agreement(tilts)).sum(-1)
-        return support - 2 * np.log1p(((tilts / guess.error) ** 2).sum(-1) / 3)
+        return support - surprise(tilts)
 
     grid = np.stack(np.meshgrid(*(np.linspace(-_REACH, _REACH, n) for n in (101, 41))), -1).reshape(
         -1, 2
@@ -74,4 +77,8 @@ def _plumbed(guess: Gravity, edges: FloatArray) -> Gravity:
     if score(tilt) < _FEWEST:
         return guess
     error = np.hypot(np.sqrt(np.diag(np.linalg.inv(precision))), _SYSTEMATIC).clip(0, guess.error)
-    return Gravity(_level_axes(unit(np.append(tilt, 1)) @ guess.axes), error, guess.misfit)
+    return Gravity(
+        _level_axes(unit(np.append(tilt, 1)) @ guess.axes),
+        error,
+        guess.misfit + 2 * float(surprise(tilt)),
+    )

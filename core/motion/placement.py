@@ -20,13 +20,17 @@ from .gravity import Gravity
 
 # Expected errors. Those of neighbouring frames are much alike, so each counts as larger than it is.
 _ACROSS = 0.5  # of the proposal's joint error
-_ALONG = 4.0  # of its error in distance
-_VELOCITY = 1.5  # of its error in velocity
+_ALONG = 3.0  # of its error in distance
+_VELOCITY = 2.2  # of its error in velocity
 _SLIP = 0.008  # metres a frame
 _FLOOR = 0.04  # metres
+_STANCE_FRAMES = 4  # a longer stance says no more about the floor
 _JOLT, _JOLT_IN_FLIGHT = 0.012, 0.001  # metres a frame squared
 _ON_FLOOR = (0.16, 0.07)  # a contact's height, from surely not on the floor to surely on it
+_ALIKE = 3.0  # and over a whole clip they are more alike still
 _ROUNDS = 3
+_PACE_EVIDENCE = 0.01  # summed squares of steps, in metres, that count as much as the gait
+_PACE_GAINS = (0.65, 1.5)  # beyond these it is the camera that moves
 _TRAVEL_S = 0.7
 _TRAVEL_SPEED = (0.3, 0.5)  # m/s by which footsteps outrun the picture, from doubtful to sure
 
@@ -112,6 +116,9 @@ def place(
     firm = np.minimum(figure.firm[1:], figure.firm[:-1]) ** 2 * footsteps
     grip = firm.sum(1, keepdims=True)
     stride = -(firm[..., None] * np.diff(touch, axis=0)).sum(1) / np.maximum(grip, 1e-9)
+    gain = _pace_gain(velocity, sighted, to_world[1:, :, 0], figure)
+    velocity *= gain
+    stride += (gain - 1) * dot(stride, to_world[1:, :, 2])[:, None] * to_world[1:, :, 2]
     grip_weight = np.sqrt(grip.clip(0, 2)) / _SLIP
     velocity_weight = footsteps / (_VELOCITY * proposal.velocity_error[1:, None] + 0.002)
     camera = np.zeros_like(sighted)
@@ -136,6 +143,10 @@ def place(
         jolt[inside, 2] -= fall
         jolt_weight[inside] = 1 / _JOLT_IN_FLIGHT
 
+    floor_weight = np.full(figure.firm.shape, 1 / _FLOOR)
+    for frames, site in stances(figure.firm):
+        floor_weight[frames, site] *= min(_STANCE_FRAMES / (frames.stop - frames.start), 1) ** 0.5
+
     centre, tilt, floor = sighted + camera, np.zeros(2), 0.0
     grounded = np.zeros_like(figure.firm)
     for step in range(_ROUNDS):
@@ -148,7 +159,11 @@ def place(
         spots = centre[:, None] + touch
         shared = np.dstack([spots[..., :2], -np.ones_like(grounded)])
         equations.add(
-            (1,), rot.Z, CLEARANCE[CONTACTS] - touch[..., 2], np.sqrt(grounded) / _FLOOR, shared
+            (1,),
+            rot.Z,
+            CLEARANCE[CONTACTS] - touch[..., 2],
+            np.sqrt(grounded) * floor_weight,
+            shared,
         )
         centre, found, misfit = equations.solve(robust=step > 0)
         tilt = found[:2]
@@ -162,9 +177,27 @@ def place(
             if step < _ROUNDS - 1:
                 grounded = _on_floor(heights - floor, figure.firm, 0.0)
 
+    # Contacts above the floor have their price, or the best lens would be one that lifts them all.
+    misfit += 2 * ((figure.firm - grounded) * (np.hypot(1, _ON_FLOOR[0] * floor_weight) - 1)).sum()
     level = rot.between(np.array([*tilt, 1]), rot.Z)
     centre, camera = (points @ level.T - floor * level[2, 2] * rot.Z for points in (centre, camera))
-    return Placement(level @ gravity.axes, centre, camera, grounded, misfit + gravity.misfit)
+    return Placement(
+        level @ gravity.axes, centre, camera, grounded, misfit / _ALIKE + gravity.misfit
+    )
+
+
+def _pace_gain(
+    velocity: FloatArray, sighted: FloatArray, across: FloatArray, figure: Figure
+) -> float:
+    """How much faster the performer goes than their gait suggests.
+
+    Across the view the picture shows it, and the same must hold in depth, where it does not.
+    """
+    both = figure.seen[1:] & figure.seen[:-1]
+    steps = (velocity, np.diff(sighted, axis=0))
+    guessed, shown = (smooth(dot(step, across) * both, 3) for step in steps)
+    gain = (guessed @ shown + _PACE_EVIDENCE) / (guessed @ guessed + _PACE_EVIDENCE)
+    return float(gain) if _PACE_GAINS[0] < gain < _PACE_GAINS[1] else 1.0
 
 
 def _camera_path(walked: FloatArray, sighted: FloatArray, figure: Figure) -> FloatArray:
@@ -172,8 +205,10 @@ def _camera_path(walked: FloatArray, sighted: FloatArray, figure: Figure) -> Flo
     both = (figure.seen[1:] & figure.seen[:-1])[:, None]
     excess = (walked - np.diff(sighted, axis=0)) * both * (1, 1, 0)
     frames = _TRAVEL_S * figure.rate
-    lasting, pace = (length(smooth(step * both, frames)) * figure.rate for step in (excess, walked))
-    moving = smooth(ramp(np.minimum(lasting, pace) - 0.25 * pace, *_TRAVEL_SPEED), frames)
+    pace, shown = (
+        length(smooth(v * both, frames)) * figure.rate for v in (walked, walked - excess)
+    )
+    moving = smooth(ramp(0.75 * pace - shown, *_TRAVEL_SPEED), frames)
     steps = smooth(excess, frames / 3) * ramp(moving, 0.15, 0.5)[:, None]
     return np.concatenate([np.zeros((1, 3)), steps.cumsum(0)])
 
@@ -181,7 +216,7 @@ def _camera_path(walked: FloatArray, sighted: FloatArray, figure: Figure) -> Flo
 def _first_floor(
     heights: FloatArray, spots: FloatArray, firm: FloatArray, up_error: float
 ) -> tuple[FloatArray, float]:
-    """The floor is at the lowest contacts. Far from them its height is less sure, as is its tilt."""
+    """The floor is at the lowest contacts. Far from them its tilt makes its height less sure."""
     touching = firm > 0.3
     if not touching.any():
         return np.zeros_like(firm), float(np.percentile(heights.min(1), 5))

@@ -7,32 +7,40 @@ system is banded, and a long clip is solved a window at a time.
 from dataclasses import dataclass, fields
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.special import softmax
 
 from .. import rotations as rot
 from ..arrays import FloatArray, dot, length, smooth
-from ..body import BONES, CONTACTS, JOINTS, SITES, Body, paired, sites, to_local, to_world
+from ..body import CONTACTS, JOINTS, SITES, Body, paired, sites, to_local, to_world
 from ..settings import Smoothing
 from . import joints
 from .banded import REACH, solve_banded
 from .contacts import CLEARANCE
 
-_ITERATIONS = 7
+_ITERATIONS = 6
 _WINDOW, _LOOK_AHEAD = 360, 45  # frames
 
 # Expected sizes of each term's residual: metres or radians, and frames at 30 a second.
 _BEND = 0.25  # of a joint from the chosen pose
-_FACING = 0.1  # of an oriented bone
+_FACING = 0.15  # of an oriented bone
 _FLAT = 0.01  # of a planted foot's tilt
 _JOLT = 0.004  # of a site's acceleration from its course
-_SUDDEN = 0.012  # an acceleration beyond this is meant, and is smoothed less
+_SUDDEN = 1.0  # an acceleration beyond this many expected errors is meant, and is smoothed less
 _TREMOR = 0.003  # of a site that hardly moves
 _SLIP = 0.0002
 _ON_FLOOR, _THROUGH_FLOOR = 0.004, 0.001
+_LETTING_GO = 0.1
+_WHIRL = 0.15  # of a joint's turn from one frame to the next; twist moves no site
 _PAST_LIMIT = 0.01
-_COURSE_FRAMES = 1.5
+_COURSE_FRAMES, _SUDDEN_FRAMES = 2.0, 0.9
 _DAMPING = 3.0
 
 _ORIENTED = np.concatenate([paired("Foot"), sites("Hips", "Spine2", "Head"), paired("Hand")])
+# (JOINTS, SITES): each site's expected error is that of the joints nearest to it.
+_NEAR_JOINTS = softmax(
+    -length(Body.standard().rest - Body.standard().rest[JOINTS, None]) / 0.05, axis=0
+)
 _PART_OF = {"head": ("Head", "Crown", "Nose"), "arms": ("ForeArm", "Hand", "Knuckles", "Thumb")}
 _PART_OF |= {"legs": ("tLeg", "Foot", "ToeBase", "Heel", "Ball", "ToeTip")}
 _PARTS = [next((p for p, ends in _PART_OF.items() if s.endswith(ends)), "torso") for s in SITES]
@@ -65,10 +73,12 @@ def fit(
         held = min(first, REACH - 1)
         frames = slice(first - held, first + _WINDOW + _LOOK_AHEAD)
         window = _Window(goals[frames], body, rate / 30, amounts, held)
-        for iteration in range(_ITERATIONS):
-            step = window.step(root[frames], local[frames], iteration)
+        for _ in range(_ITERATIONS):
+            step = window.step(root[frames], local[frames])
             root[frames] += step[:, :3]
             local[frames] = local[frames] @ joints.turns(step[:, 3:])
+    sunk = (CLEARANCE - root[:, 2:] - body.place(to_world(local))[..., 2]).max(1).clip(0)
+    root[:, 2] += uniform_filter1d(maximum_filter1d(sunk, 5), 5)  # the last millimetres
     return root, local
 
 
@@ -122,13 +132,17 @@ class _Window:
         course = smooth(np.diff(places, 2, axis=0), _COURSE_FRAMES * pace)
         self._course = course / np.maximum(amounts, 1)[:, None] ** 2
         self._amounts = amounts
+        # Jitter changes sign from frame to frame, and a punch does not.
+        brisk = length(smooth(np.diff(places, 2, axis=0), _SUDDEN_FRAMES * pace)) * pace**2
+        error = (np.trace(goals.precision[1:-1], axis1=2, axis2=3) / 2) ** -0.5 @ _NEAR_JOINTS
+        self._sudden = maximum_filter1d(brisk, 3, axis=0) / (_SUDDEN * error * amounts.clip(1))
 
-        self._grip, self._grounded = np.zeros((2, *places.shape[:2]))
+        self._grip, self._grounded, self._support = np.zeros((3, *places.shape[:2]))
         self._grip[:, CONTACTS], self._grounded[:, CONTACTS] = goals.firm, goals.grounded
         self._grip = np.minimum(self._grip[1:], self._grip[:-1])
         self._flat = np.minimum(goals.firm[:, 0:4:2], goals.firm[:, 1:4:2])
 
-    def step(self, root: FloatArray, local: FloatArray, iteration: int) -> FloatArray:
+    def step(self, root: FloatArray, local: FloatArray) -> FloatArray:
         """The change (frames, 3 + freedoms) of the root and the joint angles."""
         rotations = to_world(local)
         places = root[:, None] + self._body.place(rotations)
@@ -142,6 +156,12 @@ class _Window:
         own += hessian
         own[:, bends, bends] += stiffness + _DAMPING
         pull[:, 3:] += torque + bend_torque
+        whirl = joints.angles(rot.inverse(local[:-1]) @ local[1:])
+        drag = (self._amounts[joints.BONE].clip(0, 2) * self._pace / _WHIRL) ** 2
+        for frames, sign in ((slice(-1), 1), (slice(1, None), -1)):
+            own[frames, bends, bends] += drag
+            pull[frames, 3:] += sign * drag * whirl
+        blocks[:-1, 3 + bends, 1, 3 + bends] -= drag
         blocks[: self._held, :, 0] += 1e13 * np.eye(pull.shape[1])
         step = solve_banded(blocks, pull)
         step[:, 3:] = step[:, 3:].clip(-0.5, 0.5)
@@ -152,16 +172,18 @@ class _Window:
         terms.own[:, JOINTS] = goals.precision
         terms.pull[:, JOINTS] = rot.rotate(goals.precision, goals.joints - places[:, JOINTS])
 
-        sudden = length(self._course) * pace**2 / _SUDDEN
-        calm = (self._amounts * pace**2 / _JOLT) ** 2 / (1 + sudden**2)
+        calm = (self._amounts * pace**2 / _JOLT) ** 2 / (1 + self._sudden**2) ** 2
         terms.differences((1, -2, 1), self._course, calm)
 
         speed = length(smooth(np.diff(places, axis=0), 2 * pace)) * pace
         still = (self._amounts * pace / _TREMOR) ** 2 / (1 + (speed / _TREMOR) ** 2) ** 2
         terms.differences((-1, 1), 0.0, still + (self._grip**4 * pace / _SLIP) ** 2 + 1e-3)
 
-        sunk = places[..., 2] < CLEARANCE + 0.0005
-        terms.heights(CLEARANCE, (self._grounded**2 / _ON_FLOOR) ** 2 + sunk / _THROUGH_FLOOR**2)
+        # The floor lets go of a site gradually, or the next step would push it straight back in.
+        sunk = places[..., 2] < CLEARANCE
+        self._support = np.where(sunk, _THROUGH_FLOOR**-2, self._support * _LETTING_GO)
+        terms.heights(np.maximum(places[..., 2], CLEARANCE), self._support)
+        terms.heights(CLEARANCE, (self._grounded**2 / _ON_FLOOR) ** 2)
         return terms
 
     def _facing_terms(

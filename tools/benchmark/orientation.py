@@ -1,4 +1,4 @@
-"""How well the head, hands and feet are turned, on renders of held-out motion, read from the FBX."""
+"""How well the FBX turns the head, hands and feet, on renders of held-out motion."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -42,7 +42,7 @@ def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Terms, count: int) -
     def solve(order: IntArray, terms: Terms) -> Candidates:
         chosen = np.arange(len(order))[:, None], order
         seen = points[chosen], weights[chosen]
-        problem = Problem(*seen, bases.lengths, views[best[chosen]], np.zeros(3), np.zeros(1))
+        problem = Problem(*seen, bases.lengths, views[best[chosen]], np.ones(3), np.zeros(1))
         lifted = lift(problem, bases, terms)
         return Candidates(lifted.joints, lifted.reprojection + lifted.implausibility)
 

@@ -75,7 +75,7 @@ def _find_bones(recording: Recording) -> list[int]:
             path.insert(0, int(recording.parents[path[0]]))
         return [joint for joint in path if not re.search("twist|roll", names[joint])]
 
-    found = {}
+    found: dict[str, int] = {}
     for side in SIDES:
         word = side.lower()
         arm, leg = (

@@ -99,7 +99,7 @@ class ShotDrawer:
         root, local, contacts = self._stretches(count, frames, pace_spread)
         # Upright bodies sometimes borrow their arms from another clip, for pairs never recorded.
         borrow = np.flatnonzero((rng.random(count) < 0.2) & (contacts[..., 4:6].max((1, 2)) < 0.1))
-        local[np.ix_(borrow, range(frames), _ARMS)] = local[borrow - 1][:, :, _ARMS]
+        local[np.ix_(borrow, np.arange(frames), _ARMS)] = local[borrow - 1][:, :, _ARMS]
         rotations = to_world(_vary(rot.from_quaternion(local), rng))
 
         proportions = draw_proportions(np.broadcast_to(odd_bodies, count), rng)

@@ -78,7 +78,9 @@ class Studio:
                 if lost:  # finding people is not what is being recorded
                     tracker.expect(truth)
                 found = tracker.follow(image, frame / 30)
-                lost = found is None or length(found.framing.centre - truth.centre) > truth.side / 3
+                lost = not found or bool(
+                    length(found.framing.centre - truth.centre) > truth.side / 3
+                )
                 if found:
                     rays = np.column_stack([found.pixels - _SIDE / 2, np.full(len(POINTS), focal)])
                     seen.rays[shot, frame] = unit(rays) @ axes
@@ -89,7 +91,7 @@ class Studio:
     def frames(
         self, shots: Shots, shot: int, rng: Generator
     ) -> Iterator[tuple[IntArray, FloatArray, float, Crop]]:
-        """Close-ups that follow the body: each image, its camera's axes and focal, the true crop."""
+        """Close-ups that follow the body: each image, its axes and focal, and the true crop."""
         body = Body(shots.proportions[shot, 0])
         character = dress(self._people.figure(body, rng), body, rng)
         self._renderer.cast(character, body, shots.up[shot, 0], rng)

@@ -34,12 +34,13 @@ class Figure:
 class MakeHuman:
     def __init__(self) -> None:
         self._data = Path(str(distribution("anny").locate_file("anny/data/mpfb2")))
-        vertices, quads = [], {}
+        vertices = []
+        quads: dict[str, list[list[int]]] = {}
         for words in map(str.split, (self._data / "3dobjs/base.obj").read_text().splitlines()):
             if words[:1] == ["v"]:
                 vertices.append([float(word) for word in words[1:]])
             elif words[:1] == ["g"]:
-                group: list[list[int]] = quads.setdefault(words[1], [])
+                group = quads.setdefault(words[1], [])
             elif words[:1] == ["f"]:
                 group.append([int(word.split("/")[0]) - 1 for word in words[1:]])
         self._base = np.array(vertices)

@@ -102,7 +102,7 @@ def paint_scenery(width: int, height: int, rng: Generator) -> IntArray:
         extent = corner + height * np.exp(rng.uniform(-4.5, -1.3, 2))
         draw = cv2.line if rng.random() < 0.2 else cv2.rectangle
         thickness = int(rng.integers(1, 5)) if draw is cv2.line else -1
-        draw(picture, corner.astype(int), extent.astype(int), shade(), thickness)
+        draw(picture, corner.astype(int).tolist(), extent.astype(int).tolist(), shade(), thickness)
     picture[horizon:] = 0.2 * picture[horizon:] + 0.8 * np.array(shade())
     grain = sum(
         cv2.resize(rng.normal(size=(cells, cells)).astype("f4"), (width, height))

@@ -39,7 +39,7 @@ def _take(arrays: _Arrays, rows: IntArray) -> _Arrays:
 
 def _with_mirror_images(shots: Shots, seen: Detections) -> tuple[Shots, Detections]:
     rays, confidence, hints = (array[:, :, OPPOSITE_POINTS] for array in vars(seen).values())
-    mirrored = Detections(rays * np.float32([-1, 1, 1]), confidence, hints)
+    mirrored = Detections(rays * np.array([-1, 1, 1], "f4"), confidence, hints)
     return _join(shots, shots.mirrored()), _join(seen, mirrored)
 
 
@@ -88,7 +88,7 @@ def _part(sight: Sight, rows: slice) -> Sight:
 
 
 def _as_keypoint_file(report: FloatArray, rng: Generator) -> None:
-    """Other detectors give 12, 17 or more points, no hints, and confidences of their own or none."""
+    """Other detectors give 12, 17 or more points, no hints, and their own confidences or none."""
     report[..., 3:] = 0
     for shot in report:
         kept = [range(len(JOINTS)), _COCO_POINTS, range(shot.shape[1])][

@@ -6,6 +6,7 @@ some rendered shot's errors, with their bursts, lapses and swaps of left and rig
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -98,7 +99,7 @@ class Imitation:
     def report(
         self, sight: Sight, bias: FloatArray, noise: FloatArray, rng: Generator
     ) -> FloatArray:
-        """`bias` and `noise` (shots,) scale the typical and the stray error; 1 is the detector's."""
+        """`bias` and `noise` (shots,) scale the typical and the stray error, 1 being real."""
         typical, spread = self._expect(sight)
         count, frames = typical.shape[:2]
         order = np.where(rng.random((count, 1)) < 0.5, np.arange(frames), np.arange(frames)[::-1])
@@ -126,10 +127,10 @@ def _split(output: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _fit(poses: FloatArray, reports: FloatArray, found: BoolArray) -> torch.nn.Module:
-    """By the likelihood of a Laplace distribution, so that lapses do not drag the typical report."""
+    """By the likelihood of a Laplace distribution, so that lapses do not drag the typical."""
     x, y, mask = (torch.from_numpy(a).flatten(0, 1) for a in (poses, reports, found))
     sizes = [x.shape[1], 256, 256, 256]
-    layers = [m for a, b in zip(sizes, sizes[1:]) for m in (torch.nn.Linear(a, b), torch.nn.GELU())]
+    layers = [m for a, b in pairwise(sizes) for m in (torch.nn.Linear(a, b), torch.nn.GELU())]
     network = torch.nn.Sequential(*layers, torch.nn.Linear(sizes[-1], 2 * y[0].numel()))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=_FIT_STEPS)
