@@ -23,7 +23,7 @@ _COLOURS = [
 ]
 _LINES = [(parent, site) for site, parent in enumerate(PARENTS) if parent >= 0]
 _LINES += [*paired("Heel", "Ball").reshape(2, 2).tolist(), sites("Crown", "Nose").tolist()]
-_SIDE_LENS = Lens(62.0, (_HEIGHT, _HEIGHT))
+_SIDE_LENS = Lens(56.0, (_HEIGHT, _HEIGHT))
 _SIDE_EYE = np.array([2.7, 0.0, 0.5])  # from what it looks at, in body heights
 _SIDE_AXES = rot.camera_axes(-_SIDE_EYE, rot.Z)
 _TILE = 0.5  # metres
@@ -43,7 +43,7 @@ def pictures(take: Take, source: Path) -> Iterator[IntArray]:
         np.arange(len(camera.axes)) / take.motion.rate,
     )
     axes, eyes = (interpolate(times, solved, values) for values in (camera.axes, camera.position))
-    follow = smooth(motion.root, motion.rate / 3)
+    follow = smooth(motion.root, motion.rate / 8)
     follow[:, 2] = np.maximum(follow[:, 2], 0.5 * height)
     scale = _HEIGHT / camera.lens.image_size[1]
     size = (2 * max(round(camera.lens.image_size[0] * scale / 2), 1), _HEIGHT)

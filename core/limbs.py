@@ -34,7 +34,7 @@ def share_twist(rotations: FloatArray) -> FloatArray:
     No joint moves. Without it, a skinned wrist wrings itself thin.
     """
     forearms, hands = rotations[..., paired("ForeArm"), :, :], rotations[..., paired("Hand"), :, :]
-    twist = np.unwrap(rot.twist(rot.inverse(forearms) @ hands, rot.X), axis=0)
+    twist = rot.to_vector(rot.inverse(forearms) @ hands)[..., 0]
     shared = rotations.copy()
     shared[..., paired("ForeArm"), :, :] = forearms @ rot.from_vector(twist[..., None] / 2 * rot.X)
     return shared

@@ -1,14 +1,14 @@
 """From evidence to a take, and from a take and a pick to a better one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from . import rotations as rot
 from .arrays import FloatArray
-from .body import JOINTS, to_local, to_world
+from .body import BONES, JOINTS, LINEAGE, PARENTS, to_local, to_world
 from .camera import Camera, Lens, pan_misfit
 from .errors import SolocapError
 from .evidence import Evidence, enough_joints
@@ -21,7 +21,7 @@ from .limbs import share_twist
 from .motion.contacts import firmness
 from .motion.gravity import find_gravity
 from .motion.placement import Figure, Placement, place
-from .motion.posing import pose_bones
+from .motion.posing import pose_bones, steady
 from .motion.selection import Pick, select
 from .motion.whole_clip import Goals, fit
 from .settings import Settings
@@ -31,9 +31,11 @@ from .take import Motion, Take
 STAGES = ("proposal", "lens", "candidates", "motion")
 
 USUAL_FOCAL, _FOCAL_SPREAD = 32.0, 0.35  # millimetres, and log
+_TRAVELS = 1.0  # metres
 _FOCAL_RANGE = (12.0, 200.0)
 _SELECTION_SMOOTHNESS = 20.0
 _SEEN = 0.015  # metres across the view, of a joint that was detected with full confidence
+_ERRATIC = 3.0  # by which a joint on an erratic bone loses precision
 _PICK_PRECISION = 0.002**-2
 _MASSES = np.array([17, 6, 2, 19, 3, 1.5] * 2) / 97  # of the body, carried by each of `JOINTS`
 
@@ -76,7 +78,7 @@ def solve(
     joints = centred(proposal.joints)
     figure = _figure(joints, pose_bones(joints, proposal), proposal, sight)
     sight = _Sight.of(
-        evidence, settings.focal or _estimate_focal(evidence, figure, proposal, settings)
+        evidence, settings.focal or _estimate_focal(evidence, sight, figure, proposal, settings)
     )
     proposal = propose(
         sight.sightings, up=sight.place(figure, proposal, settings, travels=True).axes[2]
@@ -103,9 +105,16 @@ def _figure(joints: FloatArray, rotations: FloatArray, proposal: Proposal, sight
 
 
 def _estimate_focal(
-    evidence: Evidence, figure: Figure, proposal: Proposal, settings: Settings
+    evidence: Evidence, first: _Sight, figure: Figure, proposal: Proposal, settings: Settings
 ) -> float:
     """The lens with which footsteps, the floor, up and any pan agree best."""
+
+    # Footsteps say nothing of the lens if the camera goes along with them.
+    if (
+        np.ptp(first.place(figure, proposal, settings, travels=True).camera, axis=0).max()
+        > _TRAVELS
+    ):
+        settings = replace(settings, foot_lock=False)
 
     def misfit(log_focal: float) -> float:
         sight = _Sight.of(evidence, np.exp(log_focal))
@@ -127,14 +136,16 @@ def _take(
 ) -> Take:
     selection = select(candidates, picks, _SELECTION_SMOOTHNESS)
     joints = candidates.joints[np.arange(len(selection)), selection].astype(float)
-    rotations = pose_bones(joints, proposal)
+    picked = [pick.frame for pick in picks]
+    rotations, erratic = steady(pose_bones(joints, proposal), picked)
     figure = _figure(joints, rotations, proposal, sight)
     placement = sight.place(figure, proposal, settings, travels=True)
 
     axes = placement.axes @ rot.inverse(sight.view.axes)
     precision = proposal.joint_error**-2
     precision[..., :2] += (sight.sightings.confidence[:, : len(JOINTS), None] ** 2 / _SEEN) ** 2
-    precision[[pick.frame for pick in picks]] = _PICK_PRECISION
+    precision /= 1 + _ERRATIC * (erratic @ LINEAGE[PARENTS[JOINTS], : len(BONES)].T)[..., None]
+    precision[picked] = _PICK_PRECISION
     goals = Goals(
         placement.centre + rot.rotate(axes, figure.sites[:, 0]),
         axes[:, None] @ rotations,

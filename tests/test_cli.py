@@ -14,7 +14,7 @@ import pytest
 from blender_reading import armature, heads, import_fbx, scene_rate
 from solocap.blender_addon.cli import DEMO_CLIP, main
 from solocap.blender_addon.footage.video import open_video, write_video
-from solocap.blender_addon.scene.takes import has_take
+from solocap.blender_addon.scene.marks import has_take
 from solocap.core.body import paired
 
 COMMAND = shutil.which("solocap", path=sysconfig.get_path("scripts"))

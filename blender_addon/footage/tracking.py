@@ -9,7 +9,7 @@ from .crop import Crop
 from .detector import Detection, Detector
 
 _PRESENT = 0.3  # presence below which the crop has lost the body
-_CONVINCING = 0.35  # mean heat on the limbs that a newly found body needs
+_CONVINCING = 0.55  # mean heat on the limbs that a newly found body needs; furniture reaches 0.4
 _LEAD = 0.6  # share of the last step by which the crop runs ahead
 # A crop that shrinks onto a misread pose cuts the limbs off and never recovers, so its size lags.
 _SIZE_LAG = 0.8
@@ -58,8 +58,10 @@ class Tracker:
             bodies = [self._settle(image, crop) for crop in self._detector.people(image, region)]
             found = [body for body in bodies if body]
             if found and recent:
-                return min(found, key=lambda body: np.hypot(*(body.framing.centre - recent.centre)))
-            if found:
+                away = [np.hypot(*(body.framing.centre - recent.centre)) for body in found]
+                if min(away) < recent.side:
+                    return found[np.argmin(away)]
+            elif found:
                 return max(found, key=lambda body: body.framing.side * _heat(body))
         return None
 

@@ -11,8 +11,8 @@ from ...core.take import Take
 from .armature import add_armature
 from .compat import new_action
 from .keys import FIRST_FRAME, rewrite_keys, write_keys
+from .marks import RATE, TAKE
 
-_TAKE, _RATE = "solocap_take", "solocap_rate"
 _load = lru_cache(maxsize=1)(take_file.load)  # the panel asks on every redraw
 
 
@@ -20,33 +20,29 @@ def add_take(context: bpy.types.Context, take: Take, name: str) -> bpy.types.Obj
     """A new armature with a new action, which keeps the footage's timing at the scene's rate."""
     rig = add_armature(context, take.motion.body, name)
     action = new_action(rig, name)
-    action[_RATE] = context.scene.render.fps / context.scene.render.fps_base
-    write_keys(rig, take.keyed_motion(action[_RATE]))
+    action.use_fake_user = True  # the take must outlive a switch to another action
+    action[RATE] = context.scene.render.fps / context.scene.render.fps_base
+    write_keys(rig, take.keyed_motion(action[RATE]))
     _store(action, take)
     return rig
-
-
-def has_take(rig: bpy.types.Object | None) -> bool:
-    action = rig and rig.animation_data and rig.animation_data.action
-    return bool(action and _TAKE in action)
 
 
 def take_at(rig: bpy.types.Object, frame: int) -> tuple[Take, int]:
     """The rig's take, and which of its frames is nearest to the scene's `frame`."""
     action = rig.animation_data.action
-    take = _load(action[_TAKE])
-    return take, take.frame_at((frame - FIRST_FRAME) / action[_RATE])
+    take = _load(action[TAKE])
+    return take, take.frame_at((frame - FIRST_FRAME) / action[RATE])
 
 
 def pick(rig: bpy.types.Object, frame: int, candidate: int) -> None:
     action = rig.animation_data.action
     old, solver_frame = take_at(rig, frame)
     new = with_pick(old, Pick(solver_frame, candidate))
-    rewrite_keys(rig, old.keyed_motion(action[_RATE]), new.keyed_motion(action[_RATE]))
+    rewrite_keys(rig, old.keyed_motion(action[RATE]), new.keyed_motion(action[RATE]))
     _store(action, new)
 
 
 def _store(action: bpy.types.Action, take: Take) -> None:
     # Bytes assigned over an existing property are cut at their first zero.
-    action.pop(_TAKE, None)
-    action[_TAKE] = take_file.dump(take)
+    action.pop(TAKE, None)
+    action[TAKE] = take_file.dump(take)

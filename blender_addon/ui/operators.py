@@ -7,16 +7,7 @@ from bpy.props import IntProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 
 from ...core.errors import SolocapError
-
-
-def has_take(context: bpy.types.Context) -> bool:
-    """Whether the active object plays a take. It looks for keys first, which needs no imports."""
-    rig = context.object
-    if not (rig and rig.type == "ARMATURE" and rig.animation_data):
-        return False
-    from ..scene import takes
-
-    return takes.has_take(rig)
+from ..scene.marks import has_take
 
 
 class _Reporting:
@@ -28,6 +19,9 @@ class _Reporting:
         except SolocapError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
+        except ModuleNotFoundError as error:
+            self.report({"ERROR"}, f"Blender's Python lacks {error.name}; see docs/panel.md")
+            return {"CANCELLED"}
         return {"FINISHED"}
 
 
@@ -35,7 +29,7 @@ class _OnTake(_Reporting):
     @classmethod
     def poll(cls: bpy.types.Operator, context: bpy.types.Context) -> bool:
         cls.poll_message_set("Capture a clip, or select a captured armature")
-        return has_take(context)
+        return has_take(context.object)
 
 
 class SOLOCAP_OT_capture(_Reporting, bpy.types.Operator):

@@ -3,7 +3,7 @@
 import bpy
 
 from ...core.errors import SolocapError
-from .operators import has_take
+from ..scene.marks import has_take
 
 
 class _Sidebar:
@@ -49,7 +49,7 @@ class SOLOCAP_PT_candidates(_Sidebar, bpy.types.Panel):
     bl_label = "Candidates"
 
     def draw(self, context: bpy.types.Context) -> None:
-        if not has_take(context):
+        if not has_take(context.object):
             self.layout.label(text="Select a captured armature", icon="INFO")
             return
         from ...core.lifting.candidates import KINDS

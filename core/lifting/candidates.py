@@ -26,6 +26,7 @@ LABELS = ORDERS[_SWAPS, : len(JOINTS)]  # (KINDS, JOINTS): the point that each j
 
 _TERMS = Terms(sparsity=0.006, limbs=3.0, prior=0.003, rounding=0.03, diversity=3.0, iterations=3)
 _SURPRISE = 0.03  # the weight of the prior when candidates are ranked, not fitted
+_HANDICAP = 0.3  # of the alternatives: where all are doubtful, changing among them only adds jumps
 _SURENESS = 6  # exponent on confidence: the network has already made the most of doubtful points
 _VISIBLE_CHANGE = 0.15  # metres
 _FRAMES_AT_ONCE = 32
@@ -94,4 +95,6 @@ def find_candidates(
         costs.append(
             lifted.reprojection + lifted.implausibility + _SURPRISE * surprise.sum((-1, -2))
         )
-    return Candidates(np.concatenate(joints), np.concatenate(costs))
+    return Candidates(
+        np.concatenate(joints), np.concatenate(costs) + _HANDICAP * (np.arange(len(KINDS)) > 0)
+    )

@@ -26,7 +26,7 @@ _FALLING = (0.45, 1.9)  # of gravity: the scale is a guess, and so is each end o
 
 
 def firmness(chances: FloatArray) -> FloatArray:
-    """(frames, CONTACTS) in 0..1, from the proposal's chances. It fades, so that knees do not pop."""
+    """(frames, CONTACTS) in 0..1, from the proposal's chances. It fades, or knees would pop."""
     return ramp(smooth(chances, 0.5), 0.2, 0.65)
 
 

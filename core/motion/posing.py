@@ -1,13 +1,18 @@
 """Bone rotations for chosen joints."""
 
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
 from .. import rotations as rot
-from ..arrays import FloatArray
-from ..body import HINGE_AXES, LIMBS
+from ..arrays import FloatArray, ramp, smooth
+from ..body import HINGE_AXES, LIMBS, to_local, to_world
 from ..lifting.bases import torso_axes
 from ..lifting.proposal import Proposal
 from ..limbs import bend_limbs
 
 _HINGE_TRUST = 0.45  # the proposal knows a limb's twist better than a slight bend shows it
+_TOO_FAST = np.radians([45, 70])  # a frame
+_SPREAD_FRAMES = 2
 
 
 def pose_bones(joints: FloatArray, proposal: Proposal) -> FloatArray:
@@ -30,3 +35,17 @@ def pose_bones(joints: FloatArray, proposal: Proposal) -> FloatArray:
     rotations[:, LIMBS[:, 2]] = carry @ proposal.rotations[:, LIMBS[:, 2]]
     rotations[:, toes] = rotations[:, toes - 1]  # only the floor bends toes
     return rotations
+
+
+def steady(rotations: FloatArray, picked: list[int]) -> tuple[FloatArray, FloatArray]:
+    """Spreads any turn that is too fast for a body over its neighbours, except on picked frames.
+
+    Also returns how erratic each bone was on each frame, from 0 to 1.
+    """
+    local = to_local(rotations)
+    jumps = np.pad(rot.angle(rot.inverse(local[:-1]) @ local[1:]), ((0, 1), (0, 0)))
+    erratic = smooth(maximum_filter1d(ramp(jumps, *_TOO_FAST), 4 * _SPREAD_FRAMES, axis=0), 1)
+    erratic[picked] = 0
+    quaternions = rot.continuous(rot.to_quaternion(local))
+    quaternions += erratic[..., None] * (smooth(quaternions, _SPREAD_FRAMES) - quaternions)
+    return to_world(rot.from_quaternion(quaternions)), erratic

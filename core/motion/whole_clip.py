@@ -4,7 +4,7 @@ Gauss-Newton over every frame's root and joint angles. Terms reach two frames at
 system is banded, and a long clip is solved a window at a time.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
@@ -24,7 +24,7 @@ _WINDOW, _LOOK_AHEAD = 360, 45  # frames
 # Expected sizes of each term's residual: metres or radians, and frames at 30 a second.
 _BEND = 0.25  # of a joint from the chosen pose
 _FACING = 0.15  # of an oriented bone
-_FLAT = 0.01  # of a planted foot's tilt
+_FLAT = np.array([0.01, 0.01, 0.08, 0.08])  # of the tilt of planted feet and hands
 _JOLT = 0.004  # of a site's acceleration from its course
 _SUDDEN = 1.0  # an acceleration beyond this many expected errors is meant, and is smoothed less
 _TREMOR = 0.003  # of a site that hardly moves
@@ -36,7 +36,8 @@ _PAST_LIMIT = 0.01
 _COURSE_FRAMES, _SUDDEN_FRAMES = 2.0, 0.9
 _DAMPING = 3.0
 
-_ORIENTED = np.concatenate([paired("Foot"), sites("Hips", "Spine2", "Head"), paired("Hand")])
+_ENDS = np.concatenate([paired("Foot"), paired("Hand")])
+_ORIENTED = np.concatenate([_ENDS, sites("Hips", "Spine2", "Head")])
 # (JOINTS, SITES): each site's expected error is that of the joints nearest to it.
 _NEAR_JOINTS = softmax(
     -length(Body.standard().rest - Body.standard().rest[JOINTS, None]) / 0.05, axis=0
@@ -57,6 +58,17 @@ class Goals:
     firm: FloatArray  # (frames, CONTACTS), 0..1: held still
     grounded: FloatArray  # (frames, CONTACTS), 0..1: held on the floor
 
+    @property
+    def flat(self) -> FloatArray:
+        """(frames, 4), 0..1: a foot rests on both heel and ball, or a hand on the floor."""
+        feet = np.minimum(self.firm[:, 0:4:2], self.firm[:, 1:4:2])
+        return smooth(np.hstack([feet, self.grounded[:, 4:6]]), 0.7)
+
+    def flattened(self) -> "Goals":
+        rotations, ends = self.rotations.copy(), self.rotations[:, _ENDS]
+        rotations[:, _ENDS] = rot.partway(rot.between(ends[..., 2], rot.Z), self.flat) @ ends
+        return replace(self, rotations=rotations)
+
     def __getitem__(self, frames: slice) -> "Goals":
         return Goals(*(getattr(self, field.name)[frames] for field in fields(self)))
 
@@ -66,6 +78,7 @@ def fit(
 ) -> tuple[FloatArray, FloatArray]:
     """The root's path (frames, 3) and local rotations (frames, BONES, 3, 3)."""
     amounts = np.array([getattr(smoothing, part) for part in _PARTS])
+    goals = goals.flattened()
     root, local = goals.root.copy(), to_local(goals.rotations)
     local[:, 1:] = joints.turns(joints.angles(local).clip(joints.LOW, joints.HIGH))[:, 1:]
     for first in range(0, max(len(root) - _LOOK_AHEAD, 1), _WINDOW):
@@ -140,7 +153,6 @@ class _Window:
         self._grip, self._grounded, self._support = np.zeros((3, *places.shape[:2]))
         self._grip[:, CONTACTS], self._grounded[:, CONTACTS] = goals.firm, goals.grounded
         self._grip = np.minimum(self._grip[1:], self._grip[:-1])
-        self._flat = np.minimum(goals.firm[:, 0:4:2], goals.firm[:, 1:4:2])
 
     def step(self, root: FloatArray, local: FloatArray) -> FloatArray:
         """The change (frames, 3 + freedoms) of the root and the joint angles."""
@@ -189,16 +201,13 @@ class _Window:
     def _facing_terms(
         self, rotations: FloatArray, spins: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
-        """Oriented bones face as chosen, and a foot that rests on heel and ball lies flat."""
+        """Oriented bones face as chosen, and firmly so where they lie flat."""
         miss = rot.to_vector(self._goals.rotations[:, _ORIENTED] @ rot.inverse(rotations))
         weights = np.full(miss.shape, _FACING**-2)
-        torque = weights * miss
-        flat = (self._flat**2 / _FLAT)[..., None] ** 2 * (1, 1, 0)
-        torque[:, :2] += flat * np.cross(rotations[:, :2, :, 2], rot.Z)
-        weights[:, :2] += flat
+        weights[:, : len(_ENDS), :2] += (self._goals.flat**2 / _FLAT)[..., None] ** 2
         spins = spins.reshape(len(spins), -1, spins.shape[-1]).swapaxes(1, 2)
         hessian = (spins * weights.reshape(len(spins), 1, -1)) @ spins.swapaxes(1, 2)
-        return hessian, dot(spins, torque.reshape(len(spins), 1, -1))
+        return hessian, dot(spins, (weights * miss).reshape(len(spins), 1, -1))
 
     def _bend_terms(self, local: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Joints stay near the chosen pose, and within their limits."""

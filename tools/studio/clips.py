@@ -24,9 +24,9 @@ from .renderer import Renderer
 from .wardrobe import dress
 
 _LENS = Lens(35.0, (1280, 960))  # drawn at this size, and halved to smooth the edges
-_TILE = 0.75
+_TILE, _DETAIL = 0.75, 0.003  # metres
 # The jumping jacks that open CMU take 14_06, a held-out subject, by their place in the corpus.
-_DEMO_FRAMES, _DEMO_SEED = slice(93705, 93825), 3
+_DEMO_FRAMES, _DEMO_SEED = slice(93705, 93825), 7
 
 
 class Stage:
@@ -44,7 +44,9 @@ class Stage:
         places -= (*middle[:2], np.percentile(places[:, SOLES, 2].min(1), 30))
         eye = np.array([0, -3.0 - 1.8 * length(root[:, :2] - middle[:2]).max(), 1.4])
         axes = rot.camera_axes(0.95 * rot.Z - eye, rot.Z)
-        self._renderer.cast(dress(self._people.figure(body, rng), body, rng), body, axes[:, 2], rng)
+        self._renderer.cast(
+            dress(self._people.figure(body, rng), body, _DETAIL, rng), body, axes[:, 2], rng
+        )
         room = _room(eye, axes)
 
         def picture(points: FloatArray, turned: FloatArray) -> IntArray:

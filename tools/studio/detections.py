@@ -30,7 +30,7 @@ from .wardrobe import any_colour, dress
 
 FRAMES = 48
 SHOTS_A_REEL = 25
-_SIDE = 320
+_SIDE, _DETAIL = 320, 0.014  # pixels, and metres
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Studio:
     ) -> Iterator[tuple[IntArray, FloatArray, float, Crop]]:
         """Close-ups that follow the body: each image, its axes and focal, and the true crop."""
         body = Body(shots.proportions[shot, 0])
-        character = dress(self._people.figure(body, rng), body, rng)
+        character = dress(self._people.figure(body, rng), body, _DETAIL, rng)
         self._renderer.cast(character, body, shots.up[shot, 0], rng)
         scenery = paint_scenery(2 * _SIDE, _SIDE, rng)
         bars = rng.uniform(0, _SIDE, (rng.choice([0, 1, 4], p=[0.75, 0.12, 0.13]), 2, 2))

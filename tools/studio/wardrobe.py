@@ -11,8 +11,6 @@ from solocap.core.body import Body, paired, sites
 
 from .figures import Figure
 
-_CELL = 0.014  # metres; vertices closer than this merge, since rendering time goes by triangles
-
 
 @dataclass(frozen=True)
 class Character:
@@ -29,7 +27,8 @@ def any_colour(rng: Generator) -> FloatArray:
     return np.array(colorsys.hsv_to_rgb(rng.random(), saturation, 0.07 + 0.9 * rng.random() ** 1.5))
 
 
-def dress(figure: Figure, body: Body, rng: Generator) -> Character:
+def dress(figure: Figure, body: Body, detail: float, rng: Generator) -> Character:
+    """Vertices closer than `detail` metres merge, since rendering time goes by triangles."""
     vertices, parts = figure.vertices.copy(), figure.parts
     x, y, z = abs(vertices[:, 0]), vertices[:, 1], vertices[:, 2]
     skin = np.array([0.95, 0.75, 0.64]) ** rng.uniform(0.8, 1.8) * rng.uniform(0.4, 1.0)
@@ -92,7 +91,7 @@ def dress(figure: Figure, body: Body, rng: Generator) -> Character:
         )
     triangles = np.concatenate(shown)
     vertices += thickness[:, None] * _normals(vertices, triangles)
-    return _simplify(vertices, colours, figure.weights, triangles)
+    return _simplify(vertices, colours, figure.weights, triangles, detail)
 
 
 def _normals(vertices: FloatArray, triangles: IntArray) -> FloatArray:
@@ -103,10 +102,14 @@ def _normals(vertices: FloatArray, triangles: IntArray) -> FloatArray:
 
 
 def _simplify(
-    vertices: FloatArray, colours: FloatArray, weights: FloatArray, triangles: IntArray
+    vertices: FloatArray,
+    colours: FloatArray,
+    weights: FloatArray,
+    triangles: IntArray,
+    detail: float,
 ) -> Character:
     used = np.unique(triangles)
-    cells = np.floor(vertices[used] / _CELL).astype(int) @ (1, 1 << 10, 1 << 20)
+    cells = np.floor(vertices[used] / detail).astype(int) @ (1, 1 << 10, 1 << 20)
     _, first, cluster = np.unique(cells, return_index=True, return_inverse=True)
     sums = np.zeros((len(first), 7))
     np.add.at(sums, cluster, np.column_stack([vertices, colours])[used])
