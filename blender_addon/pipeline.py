@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from ..core.errors import SolocapError
+from ..core.motion.selection import Pick
 from ..core.settings import Settings
-from ..core.solve import STAGES, solve
+from ..core.solve import STAGES, solve, with_pick
 from ..core.take import Take
 from .footage.keypoints import read_coco
 from .footage.watching import watch
@@ -14,6 +17,11 @@ Progress = Callable[
     [str, float], None
 ]  # the stage under way, and the share of the job that is done
 _WATCHING_SHARE = 0.8
+
+
+def _one_blas_thread() -> threadpool_limits:
+    """The solver's matrices are small, and several threads take up to three times as long."""
+    return threadpool_limits(1, "blas")
 
 
 def is_keypoint_file(source: Path) -> bool:
@@ -37,8 +45,14 @@ def capture(
             evidence = read_coco(source, fps)
         else:
             evidence = watch(source, lambda share: progress("detection", watched * share))
-        return solve(evidence, settings, begin)
+        with _one_blas_thread():
+            return solve(evidence, settings, begin)
     except OSError as error:
         raise SolocapError(f"{source}: {error.strerror}") from error
     except SolocapError as error:
         raise SolocapError(f"{source}: {error}") from error
+
+
+def repick(take: Take, pick: Pick) -> Take:
+    with _one_blas_thread():
+        return with_pick(take, pick)

@@ -62,8 +62,8 @@ def _anchors() -> FloatArray:
 
 
 class _Model:
-    def __init__(self, name: str, threads: int) -> None:
-        self._interpreter = Interpreter(model_content=read_model(name), num_threads=threads)
+    def __init__(self, name: str) -> None:
+        self._interpreter = Interpreter(model_content=read_model(name), num_threads=1)
         with silenced(STDERR):
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
@@ -78,9 +78,9 @@ class _Model:
 class Detector:
     """Finds people in an image, and the points of the one in a crop. Images are RGB bytes."""
 
-    def __init__(self, threads: int = 1) -> None:
-        self._person = _Model(PERSON_MODEL, threads)
-        self._landmarks = _Model(LANDMARK_MODEL, threads)
+    def __init__(self) -> None:
+        self._person = _Model(PERSON_MODEL)
+        self._landmarks = _Model(LANDMARK_MODEL)
         self._anchors = _anchors()
 
     def people(self, image: IntArray, region: Crop) -> list[Crop]:

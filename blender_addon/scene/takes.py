@@ -6,8 +6,8 @@ import bpy
 
 from ...core import take_file
 from ...core.motion.selection import Pick
-from ...core.solve import with_pick
 from ...core.take import Take
+from ..pipeline import repick
 from .armature import add_armature
 from .compat import new_action
 from .keys import FIRST_FRAME, rewrite_keys, write_keys
@@ -37,7 +37,7 @@ def take_at(rig: bpy.types.Object, frame: int) -> tuple[Take, int]:
 def pick(rig: bpy.types.Object, frame: int, candidate: int) -> None:
     action = rig.animation_data.action
     old, solver_frame = take_at(rig, frame)
-    new = with_pick(old, Pick(solver_frame, candidate))
+    new = repick(old, Pick(solver_frame, candidate))
     rewrite_keys(rig, old.keyed_motion(action[RATE]), new.keyed_motion(action[RATE]))
     _store(action, new)
 

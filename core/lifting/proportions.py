@@ -12,7 +12,6 @@ _MEASURED = ("thigh", "shin", "arm", "forearm") * 2 + ("hips", "shoulders", "tor
 _MEASURES = np.array([[name == measured for name in PROPORTIONS] for measured in _MEASURED])
 _SQUARE_ON = 6  # exponent on the share of a length that lies across the view
 _SHRINKAGE = 0.5  # of a joint's expected error, by which a guess falls short of the true length
-_TRUST = 0.8  # in the measured lengths, against the network's own guess at the proportions
 
 
 def fit_body(proposal: Proposal) -> Body:
@@ -28,4 +27,4 @@ def fit_body(proposal: Proposal) -> Body:
     weights = (length(edges[..., :2]) / lengths) ** _SQUARE_ON / dot(error, error) + 1e-9
     logs = (weights * np.log(lengths / length(posed))).sum(0) @ _MEASURES
     change = logs / np.maximum(weights.sum(0) @ _MEASURES, 1e-9)
-    return Body(body.proportions * np.exp(_TRUST * change.clip(-0.7, 0.4)))
+    return Body(body.proportions * np.exp(change.clip(-0.7, 0.4)))

@@ -21,8 +21,8 @@ from .gravity import Gravity
 # Expected errors. Those of neighbouring frames are much alike, so each counts as larger than it is.
 _ACROSS = 0.5  # of the proposal's joint error
 _ALONG = 3.0  # of its error in distance
-_VELOCITY = 2.2  # of its error in velocity
-_SLIP = 0.008  # metres a frame
+_VELOCITY = 3.5  # of its error in velocity
+_SLIP = 0.012  # metres a frame
 _FLOOR = 0.04  # metres
 _STANCE_FRAMES = 4  # a longer stance says no more about the floor
 _JOLT, _JOLT_IN_FLIGHT = 0.012, 0.001  # metres a frame squared
@@ -217,6 +217,8 @@ def _first_floor(
     heights: FloatArray, spots: FloatArray, firm: FloatArray, up_error: float
 ) -> tuple[FloatArray, float]:
     """The floor is at the lowest contacts. Far from them its tilt makes its height less sure."""
+    # Whatever has much of the body below it, like the hands of someone hanging, is no floor.
+    firm = firm * (heights < heights.min(1, keepdims=True) + _ON_FLOOR[0])
     touching = firm > 0.3
     if not touching.any():
         return np.zeros_like(firm), float(np.percentile(heights.min(1), 5))

@@ -26,7 +26,7 @@ _BEND = 0.25  # of a joint from the chosen pose
 _FACING = 0.15  # of an oriented bone
 _FLAT = np.array([0.01, 0.01, 0.08, 0.08])  # of the tilt of planted feet and hands
 _JOLT = 0.004  # of a site's acceleration from its course
-_SUDDEN = 1.0  # an acceleration beyond this many expected errors is meant, and is smoothed less
+_SUDDEN = 0.8  # an acceleration beyond this many expected errors is meant, and is smoothed less
 _TREMOR = 0.003  # of a site that hardly moves
 _SLIP = 0.0002
 _ON_FLOOR, _THROUGH_FLOOR = 0.004, 0.001
@@ -42,6 +42,8 @@ _ORIENTED = np.concatenate([_ENDS, sites("Hips", "Spine2", "Head")])
 _NEAR_JOINTS = softmax(
     -length(Body.standard().rest - Body.standard().rest[JOINTS, None]) / 0.05, axis=0
 )
+# Only their bone's facing holds these sites, so full smoothing would erase a nod or a flick.
+_GIVE = np.where([s.endswith(("Crown", "Nose", "Knuckles", "Thumb")) for s in SITES], 0.15, 1.0)
 _PART_OF = {"head": ("Head", "Crown", "Nose"), "arms": ("ForeArm", "Hand", "Knuckles", "Thumb")}
 _PART_OF |= {"legs": ("tLeg", "Foot", "ToeBase", "Heel", "Ball", "ToeTip")}
 _PARTS = [next((p for p, ends in _PART_OF.items() if s.endswith(ends)), "torso") for s in SITES]
@@ -184,11 +186,11 @@ class _Window:
         terms.own[:, JOINTS] = goals.precision
         terms.pull[:, JOINTS] = rot.rotate(goals.precision, goals.joints - places[:, JOINTS])
 
-        calm = (self._amounts * pace**2 / _JOLT) ** 2 / (1 + self._sudden**2) ** 2
+        calm = (_GIVE * self._amounts * pace**2 / _JOLT) ** 2 / (1 + self._sudden**2) ** 2
         terms.differences((1, -2, 1), self._course, calm)
 
         speed = length(smooth(np.diff(places, axis=0), 2 * pace)) * pace
-        still = (self._amounts * pace / _TREMOR) ** 2 / (1 + (speed / _TREMOR) ** 2) ** 2
+        still = (_GIVE * self._amounts * pace / _TREMOR) ** 2 / (1 + (speed / _TREMOR) ** 2) ** 2
         terms.differences((-1, 1), 0.0, still + (self._grip**4 * pace / _SLIP) ** 2 + 1e-3)
 
         # The floor lets go of a site gradually, or the next step would push it straight back in.
