@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from ..core.errors import SolocapError
 from ..core.settings import Settings, Smoothing
+from .quiet import STDOUT, silenced
 
 DEMO_CLIP = Path(__file__).parent / "demo" / "demo.mp4"
 _FORMATS = (".fbx", ".blend")
@@ -107,7 +108,8 @@ def _capture(source: Path, output: Path, settings: Settings, arguments: argparse
 
         take = capture(source, settings, arguments.fps, progress)
         try:
-            from .scene.export import write_take
+            with silenced(STDOUT):
+                from .scene.export import write_take
         except ImportError as error:
             raise SolocapError(f"Blender's Python module cannot be loaded: {error}") from error
         protect(output, arguments.preview)  # a long capture leaves time for a file to appear
