@@ -45,7 +45,7 @@ def open_video(path: Path) -> Iterator[Video]:
             if not container.streams.video:
                 raise SolocapError("it holds no picture")
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             fps = float(stream.guessed_rate or 25)
             duration = container.duration and container.duration / av.time_base
             shape = float(stream.sample_aspect_ratio or 1)
@@ -68,8 +68,8 @@ def write_video(images: Iterable[IntArray], fps: float, path: Path) -> None:
     with replacing(path) as partial, partial.open("wb") as file, av.open(file, "w", "mp4") as movie:
         stream = movie.add_stream("libx264", Fraction(fps).limit_denominator(1001))
         for picture in images:
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = picture.shape[:2]
-                stream.options = {"preset": "veryfast"}
+            if not (codec := stream.codec_context).is_open:
+                codec.height, codec.width = picture.shape[:2]
+                codec.options = {"preset": "veryfast"}
             movie.mux(stream.encode(av.VideoFrame.from_ndarray(picture)))
         movie.mux(stream.encode())

@@ -11,9 +11,10 @@ from pathlib import Path
 from . import accuracy, orientation, paper, speed, stages
 from .bench import Bench
 
+# Speed comes first: it starts a clean process, which it cannot once the scorer has imported bpy.
 SECTIONS = {
     module.__name__.rpartition(".")[2]: module.report
-    for module in (accuracy, speed, stages, paper, orientation)
+    for module in (speed, accuracy, stages, paper, orientation)
 }
 
 
@@ -23,7 +24,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     arguments = parser.parse_args()
     bench = Bench(arguments.shared, Path("runs"))
-    for name in arguments.only:
+    for name in (name for name in SECTIONS if name in arguments.only):
         print(f"## {name}\n")
         for table in SECTIONS[name](bench):
             print(table, end="\n\n", flush=True)
