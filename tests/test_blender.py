@@ -108,11 +108,15 @@ def test_export_holds_the_whole_action_and_changes_nothing(rig, scene, tmp_path)
     bpy.ops.mesh.primitive_cube_add()
     assert not bpy.ops.solocap.export_fbx.poll()
     bpy.context.view_layer.objects.active = rig
-    scene.frame_start, scene.frame_end = 10, 20
+    scene.frame_start, scene.frame_end, scene.frame_current = 10, 20, 15
+    rest = np.array([rig.data.bones[name].matrix_local for name in BONES])
     assert bpy.ops.solocap.export_fbx(filepath=str(tmp_path / "out.fbx")) == {"FINISHED"}
-    assert (scene.frame_start, scene.frame_end) == (10, 20)
+    assert (scene.frame_start, scene.frame_end, scene.frame_current) == (10, 20, 15)
+    assert not any(curve.modifiers for curve in channels(rig).fcurves)
     assert bpy.context.selected_objects == [scene.objects["Cube"]]
     imported = import_fbx(tmp_path / "out.fbx")
     assert list(bpy.context.scene.objects) == [imported]
     assert len(imported.data.bones) == len(BONES)
+    found = [imported.matrix_world @ imported.data.bones[name].matrix_local for name in BONES]
+    assert np.array(found) == pytest.approx(rest, abs=1e-4)
     assert heads(imported) == pytest.approx(before, abs=1e-3)

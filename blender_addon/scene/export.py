@@ -1,5 +1,7 @@
 """Writes a keyed armature to a file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
@@ -8,6 +10,7 @@ from ...core.errors import SolocapError
 from ...core.take import Take
 from ..files import replacing
 from ..quiet import STDOUT, silenced
+from .compat import channels
 from .takes import add_take
 
 
@@ -16,13 +19,41 @@ def _frame_range(rig: bpy.types.Object) -> tuple[int, int]:
     return round(first), round(last)
 
 
+@contextmanager
+def _ready_to_bake(scene: bpy.types.Scene, rig: bpy.types.Object) -> Iterator[None]:
+    """The scene's range is the action's, and the current frame, outside it, shows the rest pose.
+
+    Without a mesh an FBX has no bind pose, and readers take the current frame's pose for it.
+    """
+    kept = scene.frame_start, scene.frame_end, scene.frame_current
+    scene.frame_start, scene.frame_end = _frame_range(rig)
+    resting = scene.frame_end + 2
+    curves = [curve for curve in channels(rig).fcurves if curve.data_path.startswith("pose.bones")]
+    overrides = [(curve, curve.modifiers.new("GENERATOR")) for curve in curves]
+    try:
+        for curve, override in overrides:
+            name = curve.data_path.rpartition(".")[2]
+            one = name == "scale" or (name, curve.array_index) == ("rotation_quaternion", 0)
+            override.coefficients = (float(one), 0.0)
+            override.use_restricted_range = True
+            override.frame_end, override.frame_start = resting + 1, resting - 1
+        scene.frame_set(resting)
+        yield
+    finally:
+        for curve, override in overrides:
+            curve.modifiers.remove(override)
+        scene.frame_start, scene.frame_end = kept[:2]
+        scene.frame_set(kept[2])
+
+
 def export_fbx(context: bpy.types.Context, rig: bpy.types.Object, path: Path) -> None:
     """The rig alone, over its action's frames. The scene is left as it was."""
-    scene = context.scene
-    kept = scene.frame_start, scene.frame_end
-    scene.frame_start, scene.frame_end = _frame_range(rig)
     try:
-        with replacing(path) as partial, context.temp_override(selected_objects=[rig]):
+        with (
+            replacing(path) as partial,
+            _ready_to_bake(context.scene, rig),
+            context.temp_override(selected_objects=[rig]),
+        ):
             bpy.ops.export_scene.fbx(
                 filepath=str(partial),
                 use_selection=True,
@@ -34,8 +65,6 @@ def export_fbx(context: bpy.types.Context, rig: bpy.types.Object, path: Path) ->
             )
     except RuntimeError as error:
         raise _failure(path, error) from error
-    finally:
-        scene.frame_start, scene.frame_end = kept
 
 
 def write_take(take: Take, name: str, path: Path) -> None:
