@@ -12,6 +12,7 @@ from ..arrays import BoolArray, FloatArray, fill_gaps, runs, unit
 from ..body import OPPOSITE_CONTACTS, mirror_rotations
 from ..evidence import OPPOSITE_POINTS, enough_joints
 from ..sightings import Sightings
+from .extremities import TURNED, close_ups, turned_axes
 from .network import WINDOW, forward
 from .view import aim_at, features
 
@@ -40,8 +41,8 @@ class Proposal:
 
 
 @cache
-def _weights() -> dict[str, FloatArray]:
-    return {name: array.astype("f4") for name, array in np.load(MODELS / "proposal.npz").items()}
+def _weights(model: str) -> dict[str, FloatArray]:
+    return {name: w.astype("f4") for name, w in np.load(MODELS / f"{model}.npz").items()}
 
 
 def propose(sightings: Sightings, up: FloatArray | None = None) -> Proposal:
@@ -63,6 +64,8 @@ def propose(sightings: Sightings, up: FloatArray | None = None) -> Proposal:
     mirrored = _unmirror(_run(features(view, confidence, hints, up * _FLIP)))
 
     out = {name: (out[name] + mirrored[name])[frames == real] / 2 for name in out}
+    if sightings.hints.any():  # the closer look has learned our own detector's points only
+        out["axes"][:, TURNED] = _turn_extremities(out["axes"], sightings)
     out = _held_through_gaps(out, enough_joints(sightings.confidence))
     radius_error, velocity_error, up_error = np.exp(out["other_error"]).T
     return Proposal(
@@ -78,6 +81,15 @@ def propose(sightings: Sightings, up: FloatArray | None = None) -> Proposal:
         velocity_error / 10,
         up_error,
     )
+
+
+def _turn_extremities(rotations: FloatArray, sightings: Sightings) -> FloatArray:
+    view = aim_at(sightings.rays, sightings.confidence, sightings.turns)
+    close = close_ups(
+        view, sightings.confidence, sightings.hints, rot.inverse(rotations)[..., :2, :]
+    )
+    axes = turned_axes(_weights("extremities"), close.swapaxes(0, 1)).swapaxes(0, 1)
+    return rot.frame(axes[..., :3], axes[..., 3:])
 
 
 def _held_through_gaps(out: dict[str, FloatArray], seen: BoolArray) -> dict[str, FloatArray]:
@@ -112,7 +124,9 @@ def _run(inputs: FloatArray) -> dict[str, FloatArray]:
     weight = np.zeros(len(inputs))
     for batch in np.array_split(starts, -(-len(starts) // _WINDOWS_AT_ONCE)):
         frames = batch[:, None] + np.arange(WINDOW)
-        for name, values in forward(_weights(), inputs[frames], lambda x: x * expit(x)).items():
+        for name, values in forward(
+            _weights("proposal"), inputs[frames], lambda x: x * expit(x)
+        ).items():
             total = totals.setdefault(name, np.zeros((len(inputs), *values.shape[2:])))
             for window, value in zip(frames, values):
                 total[window] += (value.T * taper).T

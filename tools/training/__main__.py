@@ -18,6 +18,7 @@ import numpy as np
 from ..motion_data.corpus import cached_corpus
 from ..studio.detections import record_reels
 from .bases import learn_from_corpus
+from .extremities import train_extremities
 from .proposal import train
 
 _REELS, _STEPS = 72, 8000
@@ -46,6 +47,9 @@ def main() -> None:
         train(corpus, reels, checkpoint, arguments.steps)
         halved: dict[str, Any] = {name: w.astype("f2") for name, w in np.load(checkpoint).items()}
         np.savez(arguments.models / "proposal.npz", **halved)
+        train_extremities(
+            reels, *(arguments.models / f"{n}.npz" for n in ("proposal", "extremities"))
+        )
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def _take(arrays: _Arrays, rows: IntArray) -> _Arrays:
     return type(arrays)(*(getattr(arrays, field.name)[rows] for field in fields(arrays)))
 
 
-def _with_mirror_images(shots: Shots, seen: Detections) -> tuple[Shots, Detections]:
+def with_mirror_images(shots: Shots, seen: Detections) -> tuple[Shots, Detections]:
     rays, confidence, hints = (array[:, :, OPPOSITE_POINTS] for array in vars(seen).values())
     mirrored = Detections(rays * np.array([-1, 1, 1], "f4"), confidence, hints)
     return _join(shots, shots.mirrored()), _join(seen, mirrored)
@@ -47,7 +47,7 @@ class Examples:
     def __init__(self, corpus: Corpus, reels: Path) -> None:
         self._corpus, self._reels = corpus, reels
         self._chances = corpus.chances(held_out=False)
-        self._rendered = _with_mirror_images(*load_reels(reels, held_out=False))
+        self._rendered = with_mirror_images(*load_reels(reels, held_out=False))
         self._imitation = Imitation(*self._rendered)
 
     def training(self, count: int, rng: Generator) -> Batch:
