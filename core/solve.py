@@ -19,8 +19,9 @@ from .lifting.proposal import Proposal, propose
 from .lifting.view import View, aim_at
 from .limbs import share_twist
 from .motion.contacts import firmness
+from .motion.figure import Figure
 from .motion.gravity import find_gravity
-from .motion.placement import Figure, Placement, place
+from .motion.placement import Placement, place
 from .motion.posing import pose_bones, steady
 from .motion.selection import Pick, select
 from .motion.whole_clip import Goals, fit
@@ -77,12 +78,10 @@ def solve(
     begin("lens")
     joints = centred(proposal.joints)
     figure = _figure(joints, pose_bones(joints, proposal), proposal, sight)
-    sight = _Sight.of(
-        evidence, settings.focal or _estimate_focal(evidence, sight, figure, proposal, settings)
-    )
-    proposal = propose(
-        sight.sightings, up=sight.place(figure, proposal, settings, travels=True).axes[2]
-    )
+    focal = settings.focal or _estimate_focal(evidence, sight, figure, proposal, settings)
+    sight = _Sight.of(evidence, focal)
+    up = sight.place(figure, proposal, settings, travels=True).axes[2]
+    proposal = propose(sight.sightings, up)
     begin("candidates")
     confidence = sight.sightings.confidence
     candidates = find_candidates(proposal, sight.view, confidence, fit_body(proposal))
@@ -108,12 +107,9 @@ def _estimate_focal(
     evidence: Evidence, first: _Sight, figure: Figure, proposal: Proposal, settings: Settings
 ) -> float:
     """The lens with which footsteps, the floor, up and any pan agree best."""
-
     # Footsteps say nothing of the lens if the camera goes along with them.
-    if (
-        np.ptp(first.place(figure, proposal, settings, travels=True).camera, axis=0).max()
-        > _TRAVELS
-    ):
+    camera = first.place(figure, proposal, settings, travels=True).camera
+    if np.ptp(camera, axis=0).max() > _TRAVELS:
         settings = replace(settings, foot_lock=False)
 
     def misfit(log_focal: float) -> float:
@@ -142,7 +138,7 @@ def _take(
     placement = sight.place(figure, proposal, settings, travels=True)
 
     axes = placement.axes @ rot.inverse(sight.view.axes)
-    precision = proposal.joint_error**-2
+    precision: FloatArray = proposal.joint_error**-2
     precision[..., :2] += (sight.sightings.confidence[:, : len(JOINTS), None] ** 2 / _SEEN) ** 2
     precision /= 1 + _ERRATIC * (erratic @ LINEAGE[PARENTS[JOINTS], : len(BONES)].T)[..., None]
     precision[picked] = _PICK_PRECISION

@@ -21,7 +21,8 @@ from .video import Video, open_video
 def watch(path: Path, progress: Callable[[float], None]) -> Evidence:
     """`progress` is told the share of the video that has been watched."""
     stamps: list[float] = []
-    times, rows, steps, edges = [], [], [], None
+    rows: list[tuple[FloatArray, ...]] = []
+    times, steps, edges = [], [], None
     # While the detector runs, a helper follows the last frame's background and reads the next.
     with open_video(path) as video, ThreadPoolExecutor(1) as helper:
         tracker, background = Tracker(Detector()), BackgroundTracker()
