@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 
 from ..arrays import FloatArray
 
@@ -46,6 +46,8 @@ def solve_path(
     ridge, trust = 1e-8 * sparse.eye_array(rows.shape[1]), np.ones(len(values))
     for _ in range(1 + robust):
         weighted = rows.T * trust
-        solution = spsolve((weighted @ rows + ridge).tocsc(), weighted @ values, "NATURAL")
+        # Positive definite, so it needs no pivoting, which would mix the shared rows into the band.
+        factors = splu((weighted @ rows + ridge).tocsc(), "NATURAL", diag_pivot_thresh=0)
+        solution = factors.solve(weighted @ values)
         trust = (1 + (rows @ solution - values) ** 2) ** -0.5
     return solution[:-3].reshape(-1, 3), solution[-3:], float(2 * (1 / trust - 1).sum())
