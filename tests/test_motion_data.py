@@ -51,6 +51,7 @@ def test_a_bvh_file_with_its_arms_down_is_conformed(tmp_path):
 def test_real_bvh_files_give_upright_shots_that_repeat(shared):
     corpus = build(shared / "mocap/bvh")
     assert len(np.unique(corpus.clips)) == 10
+    assert 0 < corpus.held_out.mean() < 0.5
     first, again = (
         ShotDrawer(corpus, corpus.chances(False), np.random.default_rng(3)).draw(20, 24)
         for _ in range(2)

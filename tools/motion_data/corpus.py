@@ -35,6 +35,8 @@ class Corpus:
     def chances(self, held_out: bool) -> FloatArray:
         """Cumulative sampling chances over one side of the split."""
         total = np.cumsum(self.weights * (self.held_out == held_out))
+        if not total[-1]:
+            raise SystemExit("training needs at least two clips, so that one can be held out")
         return total / total[-1]
 
 
@@ -67,6 +69,8 @@ def build(folder: Path) -> Corpus:
             f"{folder} holds no .npz or .bvh motion of {_SHORTEST_CLIP} frames or more"
         )
     root, local, contacts, clips, held_out = map(np.concatenate, zip(*pieces))
+    if held_out.all() or not held_out.any():  # too few subjects for a twelfth
+        held_out = clips[:, 0] == clips[-1, 0]
     return Corpus(root, local, contacts, clips, held_out, _rarity(np.concatenate(kinds)))
 
 
