@@ -13,9 +13,8 @@ from ..core.take import Take
 from .footage.keypoints import read_coco
 from .footage.watching import watch
 
-Progress = Callable[
-    [str, float], None
-]  # the stage under way, and the share of the job that is done
+# Is told the stage under way, and the share of the job that is done.
+Progress = Callable[[str, float], None]
 _WATCHING_SHARE = 0.8
 
 

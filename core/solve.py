@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 
 from . import rotations as rot
 from .arrays import FloatArray
-from .body import BONES, JOINTS, LINEAGE, PARENTS, to_local, to_world
+from .body import BONES, JOINTS, LINEAGE, PARENTS, Body, to_local, to_world
 from .camera import Camera, Lens, pan_misfit
 from .errors import SolocapError
 from .evidence import Evidence, enough_joints
@@ -77,7 +77,7 @@ def solve(
     proposal = propose(sight.sightings)
     begin("lens")
     joints = centred(proposal.joints)
-    figure = _figure(joints, pose_bones(joints, proposal), proposal, sight)
+    figure = _figure(fit_body(proposal), joints, pose_bones(joints, proposal), proposal, sight)
     focal = settings.focal or _estimate_focal(evidence, sight, figure, proposal, settings)
     sight = _Sight.of(evidence, focal)
     up = sight.place(figure, proposal, settings, travels=True).axes[2]
@@ -96,8 +96,10 @@ def with_pick(take: Take, pick: Pick) -> Take:
     return _take(take.evidence, take.settings, sight, take.proposal, take.candidates, picks)
 
 
-def _figure(joints: FloatArray, rotations: FloatArray, proposal: Proposal, sight: _Sight) -> Figure:
-    places = fit_body(proposal).place(rotations)
+def _figure(
+    body: Body, joints: FloatArray, rotations: FloatArray, proposal: Proposal, sight: _Sight
+) -> Figure:
+    places = body.place(rotations)
     places -= places[:, JOINTS].mean(1, keepdims=True)
     firm = firmness(proposal.contacts)
     return Figure(places, _MASSES @ joints, firm, sight.seen, sight.sightings.rate)
@@ -134,7 +136,8 @@ def _take(
     joints = candidates.joints[np.arange(len(selection)), selection].astype(float)
     picked = [pick.frame for pick in picks]
     rotations, erratic = steady(pose_bones(joints, proposal), picked)
-    figure = _figure(joints, rotations, proposal, sight)
+    body = fit_body(proposal)
+    figure = _figure(body, joints, rotations, proposal, sight)
     placement = sight.place(figure, proposal, settings, travels=True)
 
     axes = placement.axes @ rot.inverse(sight.view.axes)
@@ -150,7 +153,6 @@ def _take(
         figure.firm * settings.foot_lock,
         placement.grounded * settings.foot_lock,
     )
-    body = fit_body(proposal)
     root, local = fit(goals, body, figure.rate, settings.smoothing)
 
     scale = settings.height / float(body.height) if settings.height else 1.0

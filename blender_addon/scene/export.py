@@ -48,23 +48,20 @@ def _ready_to_bake(scene: bpy.types.Scene, rig: bpy.types.Object) -> Iterator[No
 
 def export_fbx(context: bpy.types.Context, rig: bpy.types.Object, path: Path) -> None:
     """The rig alone, over its action's frames. The scene is left as it was."""
-    try:
-        with (
-            replacing(path) as partial,
-            _ready_to_bake(context.scene, rig),
-            context.temp_override(selected_objects=[rig]),
-        ):
-            bpy.ops.export_scene.fbx(
-                filepath=str(partial),
-                use_selection=True,
-                add_leaf_bones=False,
-                apply_scale_options="FBX_SCALE_UNITS",
-                bake_anim_simplify_factor=0,
-                bake_anim_use_all_actions=False,
-                bake_anim_use_nla_strips=False,
-            )
-    except RuntimeError as error:
-        raise _failure(path, error) from error
+    with (
+        _writing(path) as partial,
+        _ready_to_bake(context.scene, rig),
+        context.temp_override(selected_objects=[rig]),
+    ):
+        bpy.ops.export_scene.fbx(
+            filepath=partial,
+            use_selection=True,
+            add_leaf_bones=False,
+            apply_scale_options="FBX_SCALE_UNITS",
+            bake_anim_simplify_factor=0,
+            bake_anim_use_all_actions=False,
+            bake_anim_use_nla_strips=False,
+        )
 
 
 def write_take(take: Take, name: str, path: Path) -> None:
@@ -78,15 +75,18 @@ def write_take(take: Take, name: str, path: Path) -> None:
         scene.frame_start, scene.frame_end = _frame_range(rig)
         if path.suffix.lower() == ".fbx":
             export_fbx(bpy.context, rig, path)
-            return
-        try:
-            with replacing(path) as partial:
-                bpy.ops.wm.save_as_mainfile(filepath=str(partial.absolute()), copy=True)
-        except RuntimeError as error:
-            raise _failure(path, error) from error
+        else:
+            with _writing(path) as partial:
+                bpy.ops.wm.save_as_mainfile(filepath=partial, copy=True)
 
 
-def _failure(path: Path, error: RuntimeError) -> SolocapError:
-    """An operator's error holds a traceback; its cause is the last line that names an error."""
-    causes = [line for line in str(error).splitlines() if "Error" in line] or [str(error)]
-    return SolocapError(f"cannot write {path}: {causes[-1]}")
+@contextmanager
+def _writing(path: Path) -> Iterator[str]:
+    """`replacing`, for an operator to write to."""
+    try:
+        with replacing(path) as partial:
+            yield str(partial.absolute())
+    except RuntimeError as error:
+        # An operator's error holds a traceback; its cause is the last line that names an error.
+        causes = [line for line in str(error).splitlines() if "Error" in line] or [str(error)]
+        raise SolocapError(f"cannot write {path}: {causes[-1]}") from error

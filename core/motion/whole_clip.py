@@ -44,9 +44,11 @@ _NEAR_JOINTS = softmax(
 )
 # Only their bone's facing holds these sites, so full smoothing would erase a nod or a flick.
 _GIVE = np.where([s.endswith(("Crown", "Nose", "Knuckles", "Thumb")) for s in SITES], 0.15, 1.0)
-_PART_OF = {"head": ("Head", "Crown", "Nose"), "arms": ("ForeArm", "Hand", "Knuckles", "Thumb")}
-_PART_OF |= {"legs": ("tLeg", "Foot", "ToeBase", "Heel", "Ball", "ToeTip")}
-_PARTS = [next((p for p, ends in _PART_OF.items() if s.endswith(ends)), "torso") for s in SITES]
+_PART_OF = {
+    "head": sites("Head", "Crown", "Nose"),
+    "arms": paired("ForeArm", "Hand", "Knuckles", "Thumb"),
+    "legs": paired("Leg", "Foot", "ToeBase", "Heel", "Ball", "ToeTip"),
+}
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,9 @@ def fit(
     goals: Goals, body: Body, rate: float, smoothing: Smoothing
 ) -> tuple[FloatArray, FloatArray]:
     """The root's path (frames, 3) and local rotations (frames, BONES, 3, 3)."""
-    amounts = np.array([getattr(smoothing, part) for part in _PARTS])
+    amounts = np.full(len(SITES), float(smoothing.torso))
+    for part, members in _PART_OF.items():
+        amounts[members] = getattr(smoothing, part)
     goals = goals.flattened()
     root, local = goals.root.copy(), to_local(goals.rotations)
     local[:, 1:] = joints.turns(joints.angles(local).clip(joints.LOW, joints.HIGH))[:, 1:]
@@ -142,13 +146,14 @@ class _Window:
         self._goals, self._body, self._pace, self._held = goals, body, pace, held
         self._local = to_local(goals.rotations)
         places = goals.root[:, None] + body.place(goals.rotations)
+        jolts = np.diff(places, 2, axis=0)
         # Smoothing pulls acceleration towards its own slow course, not towards zero: that removes
         # jitter and leaves arcs their height.
-        course = smooth(np.diff(places, 2, axis=0), _COURSE_FRAMES * pace)
+        course = smooth(jolts, _COURSE_FRAMES * pace)
         self._course = course / np.maximum(amounts, 1)[:, None] ** 2
         self._amounts = amounts
         # Jitter changes sign from frame to frame, and a punch does not.
-        brisk = length(smooth(np.diff(places, 2, axis=0), _SUDDEN_FRAMES * pace)) * pace**2
+        brisk = length(smooth(jolts, _SUDDEN_FRAMES * pace)) * pace**2
         error = (np.trace(goals.precision[1:-1], axis1=2, axis2=3) / 2) ** -0.5 @ _NEAR_JOINTS
         self._sudden = maximum_filter1d(brisk, 3, axis=0) / (_SUDDEN * error * amounts.clip(1))
 
