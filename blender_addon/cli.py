@@ -1,152 +1,122 @@
 """The `solocap` command. Heavy libraries are imported only once the arguments are known good."""
 
-import argparse
 import os
 import sys
-from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from tqdm import tqdm
 
 from ..core.errors import SolocapError
-from ..core.settings import Settings, Smoothing
+from .arguments import parser
+from .batch import REPORT_RECIPE, run_batch, write_report
+from .jobs import Job, Options, Outcome
+from .planning import plan
 from .quiet import STDOUT, silenced
+from .receipts import protect
+from .sources import TAKE
 
-DEMO_CLIP = Path(__file__).parent / "demo" / "demo.mp4"
-_FORMATS = (".fbx", ".blend")
-_PARTS = [part.name for part in fields(Smoothing)]
-
-
-def _parser() -> argparse.ArgumentParser:
-    shared = argparse.ArgumentParser(add_help=False)
-    add = shared.add_argument
-    add("--overwrite", action="store_true", help="replace files that exist")
-    add("--preview", type=Path, metavar="FILE.mp4", help="also write a video to judge the take by")
-    add("--height", type=float, metavar="METRES", help="the performer's (default: about 1.72)")
-    add(
-        "--focal",
-        type=float,
-        metavar="MM",
-        help="the lens, full-frame equivalent (default: estimated)",
-    )
-    add(
-        "--foot-lock", choices=("on", "off"), default="on", help="hold contacts still (default: on)"
-    )
-    add(
-        "--smoothing",
-        type=_smoothing,
-        action="append",
-        default=[],
-        metavar="[PART=]AMOUNT",
-        help=f"0 is none, 1 the default; for all, or one of {', '.join(_PARTS)}; may be repeated",
-    )
-
-    parser = argparse.ArgumentParser("solocap", description="Single-camera motion capture.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    capture = commands.add_parser("capture", parents=[shared], help="capture videos or keypoints")
-    capture.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help="a video or COCO .json"
-    )
-    capture.add_argument(
-        "-o", "--output", required=True, metavar="OUT", help="a .fbx or .blend file, or a folder"
-    )
-    capture.add_argument("--fps", type=float, metavar="N", help="the frame rate of keypoint files")
-    demo = commands.add_parser("demo", parents=[shared], help="capture the bundled clip")
-    demo.add_argument(
-        "-o", "--output", default="demo.fbx", metavar="FILE", help="default: demo.fbx"
-    )
-    demo.set_defaults(inputs=[DEMO_CLIP], fps=None)
-    return parser
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
-def _smoothing(text: str) -> dict[str, float]:
-    part, _, amount = text.rpartition("=")
-    if part and part not in _PARTS:
-        raise argparse.ArgumentTypeError(f"{part!r} is not one of {', '.join(_PARTS)}")
-    return dict.fromkeys([part] if part else _PARTS, float(amount))
+def _options(given: dict[str, Any]) -> Options:
+    chosen = {name: given[name] for name in Options.names() if name in given}
+    if "smoothing" in chosen:
+        chosen["smoothing"] = {
+            part: amount for each in chosen["smoothing"] for part, amount in each.items()
+        }
+    return Options.of(**chosen | {"foot_lock": given.get("foot_lock") != "off"})
 
 
-def _outputs(inputs: list[Path], output: str, preview: Path | None) -> list[Path]:
-    """One file for each input."""
-    path = Path(output)
-    if path.is_dir() or output.endswith(("/", os.sep)) or not path.suffix:
-        outputs = [path / f"{source.stem}.fbx" for source in inputs]
-    elif path.suffix.lower() in _FORMATS:
-        outputs = [path] * len(inputs)
-    else:
-        raise SolocapError(f"{output}: the output must be a .fbx or .blend file, or a folder")
-    owners: dict[str, Path] = {}
-    for source, file in zip(inputs, outputs):
-        if (name := file.name.casefold()) in owners:
-            raise SolocapError(f"{owners[name]} and {source} would both be written to {file}")
-        owners[name] = source
-    if preview and (len(inputs) > 1 or preview.suffix.lower() != ".mp4"):
-        raise SolocapError(f"{preview}: --preview takes one input, and writes an .mp4 file")
-    if preview and preview.exists() and inputs[0].exists() and preview.samefile(inputs[0]):
-        raise SolocapError(f"{preview}: the preview would replace the footage")
-    return outputs
+def _need_blender() -> None:
+    if "bpy" not in sys.modules and not find_spec("bpy"):
+        raise SolocapError("this needs Blender: install with the extra [blender]")
 
 
-def _capture(source: Path, output: Path, settings: Settings, arguments: argparse.Namespace) -> None:
-    def protect(*paths: Path | None) -> None:
-        for path in paths:
-            if path and path.exists() and not arguments.overwrite:
-                raise SolocapError(f"{path} exists; add --overwrite to replace it")
-
-    protect(output, arguments.preview)
-    from .pipeline import capture
-    from .preview import write_preview
-
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(desc=source.name, total=1.0, bar_format=layout, leave=False, disable=None) as bar:
-
-        def progress(stage: str, share: float) -> None:
-            bar.set_postfix_str(stage, refresh=False)
-            bar.update(share - bar.n)
-
-        take = capture(source, settings, arguments.fps, progress)
-        try:
+def _capture(given: dict[str, Any]) -> int:
+    overwrite, report = "overwrite" in given, given.get("report")
+    extras = given.get("format"), overwrite, "keep_takes" in given, given.get("preview"), report
+    jobs = plan(given["inputs"], given["output"], _options(given), *extras)
+    if report:
+        protect(report, REPORT_RECIPE, overwrite)
+    if jobs[0].output.suffix != TAKE and "scheduler" not in given:
+        _need_blender()
+        if (
+            len(jobs) > 1 and jobs[0].options.rig
+        ):  # so that a bad rig is said once, not for each clip
             with silenced(STDOUT):
-                from .scene.export import write_take
-        except ImportError as error:
-            raise SolocapError(f"Blender's Python module cannot be loaded: {error}") from error
-        protect(output, arguments.preview)  # a long capture leaves time for a file to appear
-        write_take(take, source.stem, output)
-        if arguments.preview:
-            progress("preview", bar.n)
-            write_preview(take, source, arguments.preview)
-    print(f"{output}: {take.evidence.frame_count} frames at {take.evidence.fps:.5g} fps")
+                from .scene.staging import Stage
+            Stage(jobs[0].options)
+
+    outcomes: list[Outcome] = []
+    shares: dict[Path, float] = {}
+    name = jobs[0].source.name if len(jobs) == 1 else f"{len(jobs)} clips"
+    with tqdm(desc=name, total=len(jobs), bar_format=_BAR, leave=False, disable=None) as bar:
+
+        def progress(job: Job | Outcome, stage: str, share: float) -> None:
+            bar.set_postfix_str(stage, refresh=False)
+            bar.update(share - shares.get(job.output, 0))
+            shares[job.output] = share
+
+        for outcome in run_batch(jobs, given.get("jobs"), given.get("scheduler"), True, progress):
+            outcomes.append(outcome)
+            progress(outcome, "", 1)
+            bar.write(outcome.line(), sys.stderr if outcome.error else sys.stdout)
+            sys.stdout.flush()
+    if report:
+        write_report(outcomes, report, overwrite)
+    return int(any(outcome.error for outcome in outcomes))
+
+
+def _people(given: dict[str, Any]) -> int:
+    from .people import write_portraits
+
+    if any(given["output"].glob("person_*.png")):
+        raise SolocapError(f"{given['output']} holds portraits already; give another folder")
+    print(*write_portraits(given["source"], _options(given).reading, given["output"]), sep="\n")
+    return 0
+
+
+def _map(given: dict[str, Any]) -> int:
+    _need_blender()
+    with silenced(STDOUT):
+        from ..core.retarget import bone_map
+        from .scene.rig_files import open_rig
+        from .scene.rigs import find_bone_map, read_target
+        from .scene.staging import read_corrections
+
+    corrections = read_corrections(given.get("bone_map"))
+    rig = open_rig(given["rig"], given.get("armature"))
+    print(bone_map.dump(find_bone_map(rig, corrections)), end="")
+    read_target(rig, corrections)
+    return 0
+
+
+def _work(given: dict[str, Any]) -> int:
+    from .worker import serve
+
+    serve()
 
 
 def main(argv: list[str] | None = None) -> int:
-    """The exit status: 0 if every input was captured."""
-    arguments = _parser().parse_args(argv)
+    """The exit status: 0 if every input was captured, 1 if not, and 2 if nothing was tried."""
+    given = vars(parser().parse_args(argv))
     try:
-        amounts = {part: amount for given in arguments.smoothing for part, amount in given.items()}
-        foot_lock = arguments.foot_lock == "on"
-        settings = Settings(arguments.height, arguments.focal, foot_lock, Smoothing(**amounts))
-        outputs = _outputs(arguments.inputs, arguments.output, arguments.preview)
-        if not find_spec("bpy"):
-            raise SolocapError("writing files needs Blender: install with the extra [blender]")
+        return {"people": _people, "map": _map, "work": _work}.get(given["command"], _capture)(
+            given
+        )
     except SolocapError as error:
         print(f"solocap: {error}", file=sys.stderr)
         return 2
-    status = 0
-    for source, output in zip(arguments.inputs, outputs):
-        try:
-            _capture(source, output, settings, arguments)
-        except SolocapError as error:
-            print(f"solocap: {error}", file=sys.stderr)
-            status = 1
-    return status
+    except KeyboardInterrupt:
+        return 130
 
 
 def run() -> NoReturn:
-    try:
-        status = main()
-    except KeyboardInterrupt:
-        status = 130
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would only spin, from the start
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = main()
     sys.stdout.flush()
     os._exit(status)  # some releases of bpy crash or hang while the interpreter shuts down

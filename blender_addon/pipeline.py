@@ -1,57 +1,76 @@
-"""Footage in, take out. The panel and the command both call this."""
+"""Footage in, take out. The panel, the command and the API all call this."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from ..core import take_file
 from ..core.errors import SolocapError
-from ..core.motion.selection import Pick
-from ..core.settings import Settings
-from ..core.solve import STAGES, solve, with_pick
+from ..core.evidence import Evidence
+from ..core.revise import with_settings
+from ..core.settings import Reading, Settings
+from ..core.solve import STAGES, solve
 from ..core.take import Take
-from .footage.keypoints import read_coco
-from .footage.watching import watch
+from .files import reading_of
+from .sources import kind_of
 
 # Is told the stage under way, and the share of the job that is done.
 Progress = Callable[[str, float], None]
-_WATCHING_SHARE = 0.8
+_WATCHING_SHARE = 0.75
+# The solver's matrices are small, and several threads take up to three times as long.
+one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
-def _one_blas_thread() -> threadpool_limits:
-    """The solver's matrices are small, and several threads take up to three times as long."""
-    return threadpool_limits(1, "blas")
+def gather(
+    source: Path, reading: Reading, quality: str, progress: Callable[[float], None], cores: int
+) -> Evidence:
+    """The readers are loaded only when needed: the detector's libraries take half a second."""
+    if kind_of(source) == "keypoints":
+        from .footage.keypoints import read_keypoints
+
+        return read_keypoints(source, reading)
+    from .footage.opening import open_footage
+    from .footage.watching import watch
+
+    return watch(open_footage(source, reading.fps), reading, quality, progress, cores)
 
 
-def is_keypoint_file(source: Path) -> bool:
-    return source.suffix.lower() == ".json"
-
-
+@one_blas_thread
 def capture(
-    source: Path, settings: Settings, fps: float | None = None, progress: Progress = lambda *_: None
+    source: Path,
+    reading: Reading,
+    settings: Settings,
+    progress: Progress = lambda *_: None,
+    cores: int = 1,
 ) -> Take:
-    """`fps` is the rate of a keypoint file; a video has its own."""
-    watched = 0.0 if is_keypoint_file(source) else _WATCHING_SHARE
+    """A stored take keeps its picks, and every setting of its own that `settings` leaves at default."""
+    watched = 0.0 if kind_of(source) == "keypoints" else _WATCHING_SHARE
 
     def begin(stage: str) -> None:
         progress(stage, watched + (1 - watched) * STAGES.index(stage) / len(STAGES))
 
-    progress("detection", 0.0)
-    try:
-        if not source.stat().st_size:
-            raise SolocapError("the file is empty")
-        if is_keypoint_file(source):
-            evidence = read_coco(source, fps)
-        else:
-            evidence = watch(source, lambda share: progress("detection", watched * share))
-        with _one_blas_thread():
-            return solve(evidence, settings, begin)
-    except OSError as error:
-        raise SolocapError(f"{source}: {error.strerror}") from error
-    except SolocapError as error:
-        raise SolocapError(f"{source}: {error}") from error
+    with reading_of(source):
+        if kind_of(source) == "take":
+            return _stored(source, reading, settings)
+        progress("detection", 0.0)
+        evidence = gather(
+            source,
+            reading,
+            settings.quality,
+            lambda share: progress("detection", watched * share),
+            cores,
+        )
+        return solve(evidence, settings, begin)
 
 
-def repick(take: Take, pick: Pick) -> Take:
-    with _one_blas_thread():
-        return with_pick(take, pick)
+def _stored(source: Path, reading: Reading, settings: Settings) -> Take:
+    take = take_file.load(source.read_bytes())
+    if reading.person != 1 or reading.slow_motion not in (1, take.evidence.slow_motion):
+        raise SolocapError("another person or slow motion needs the footage, not a take")
+    given = {
+        name: value for name, value in vars(settings).items() if value != getattr(Settings(), name)
+    }
+    wanted = replace(take.settings, **given)
+    return take if wanted == take.settings else with_settings(take, wanted)

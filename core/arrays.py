@@ -60,3 +60,9 @@ def fill_gaps(values: FloatArray, known: BoolArray) -> FloatArray:
 def smooth(values: FloatArray, frames: float, axis: int = 0) -> FloatArray:
     """Gaussian smoothing over time."""
     return gaussian_filter1d(values, frames, axis=axis, mode="nearest")
+
+
+def ease(share: FloatArray) -> FloatArray:
+    """From 0 to 1 with level ends."""
+    share = np.clip(share, 0, 1)
+    return share**2 * (3 - 2 * share)

@@ -98,6 +98,7 @@ HINGE_AXES = np.array([X, -Z, X, Z])  # per limb: the knee or elbow bends about 
 # The sites that can rest on something. The first four are the soles.
 SOLES = paired("Heel", "Ball")
 CONTACTS = np.concatenate([SOLES, paired("Hand"), paired("Leg"), sites("Hips")])
+CONTACTS_OF_LIMBS = ([0, 1], [4], [2, 3], [5])  # a foot's two, or a hand's one
 OPPOSITE_CONTACTS = np.array([list(CONTACTS).index(site) for site in OPPOSITE[CONTACTS]])
 
 # (sites, sites): 1 where the second is the first or one of its ancestors.

@@ -1,12 +1,13 @@
 """A pinhole camera that may turn. Camera space: X right, Y down, Z ahead."""
 
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import reduce
 
 import numpy as np
 
 from . import rotations as rot
 from .arrays import FloatArray, length, unit
+from .framewise import Framewise
 
 _FULL_FRAME_DIAGONAL_MM = 43.27
 _PAN_FRAMES = 12  # a lens shows in the background's motion over this many frames, not in one step
@@ -33,10 +34,9 @@ class Lens:
 
 
 @dataclass(frozen=True)
-class Camera:
+class Camera(Framewise):
     """The camera in the world of a motion, on the same frames."""
 
-    lens: Lens
     axes: FloatArray  # (frames, 3, 3), from the world to camera space
     position: FloatArray  # (frames, 3)
 
@@ -53,17 +53,24 @@ def _fit_turns(background: FloatArray, lens: Lens) -> tuple[FloatArray, FloatArr
 
 def track_turns(background: FloatArray, lens: Lens) -> FloatArray:
     """(frames, 3, 3): from the first frame's camera space to each frame's."""
-    turns, _ = _fit_turns(background, lens)
-    return np.array(list(accumulate(turns, lambda total, step: step @ total)))
+    turns, moved = (
+        np.tile(np.eye(3), (len(background), 1, 1)),
+        (background != np.eye(3)).any((1, 2)),
+    )
+    if moved.any():
+        turns[moved], _ = _fit_turns(background[moved], lens)
+        for span in 1 << np.arange(len(turns).bit_length()):  # a running product, by doubling
+            turns[span:] = turns[span:] @ turns[:-span]
+    return turns
 
 
 def pan_misfit(background: FloatArray, lens: Lens) -> float:
     """How badly a camera with this lens, turning on the spot, explains the background's motion."""
     count = len(background) // _PAN_FRAMES
-    if not count:
+    if not count or (background == np.eye(3)).all():
         return 0.0
     steps = background[: count * _PAN_FRAMES].reshape(count, _PAN_FRAMES, 3, 3).swapaxes(0, 1)
-    _, left = _fit_turns(list(accumulate(steps, np.matmul))[-1], lens)
+    _, left = _fit_turns(reduce(np.matmul, steps), lens)
     return float(
         np.log1p((left * lens.focal / _FULL_FRAME_DIAGONAL_MM / _PAN_PRECISION) ** 2).sum()
     )

@@ -17,6 +17,7 @@ POINTS = (
 # What only our own detector gives: the chance that a point is not hidden, and its two guesses at
 # the point's depth behind the hips, in body sizes and in metres.
 HINTS = ("visibility", "image_depth", "metric_depth")
+PEAKS = 3
 
 
 def points(*names: str) -> IntArray:
@@ -42,9 +43,45 @@ class Evidence:
     pixels: FloatArray  # (frames, POINTS, 2), x right and y down
     confidence: FloatArray  # (frames, POINTS), 0..1; 0 where the point is missing
     hints: FloatArray  # (frames, POINTS, HINTS); all zero for keypoint files
+    peaks: (
+        FloatArray  # (frames, 12, PEAKS, 3), each joint's heat map: x, y and heat, strongest first
+    )
     background: FloatArray  # (frames, 3, 3), homography of pixels to the frame before
     edges: FloatArray  # (edges, 2, 2), the ends of straight lines in the background
-    edge_frame: int  # the frame that they were found on
+    edge_frames: IntArray  # (edges,), the frame that each was found on
+    cuts: IntArray  # the frames that start a new shot
     image_size: tuple[int, int]  # width, height
     fps: float  # the footage's frame rate
     frame_count: int  # the footage's length at that rate
+    start: float = 0.0  # seconds of the file before the first frame
+    slow_motion: float = 1.0  # seconds of the file to one of `times`
+
+    @classmethod
+    def of_points(
+        cls, points: FloatArray, times: FloatArray, size: tuple[int, int], fps: float
+    ) -> "Evidence":
+        """From x, y and confidence (frames, POINTS, 3) alone. Each joint is its own one peak."""
+        peaks = np.zeros((len(points), 12, PEAKS, 3))
+        peaks[:, :, 0] = points[:, :12]
+        hints, still = (
+            np.zeros((*points.shape[:2], len(HINTS))),
+            np.tile(np.eye(3), (len(points), 1, 1)),
+        )
+        edges, none, count = np.zeros((0, 2, 2)), np.zeros(0, int), round(times[-1] * fps) + 1
+        return cls(
+            times,
+            points[..., :2],
+            points[..., 2],
+            hints,
+            peaks,
+            still,
+            edges,
+            none,
+            none,
+            size,
+            fps,
+            count,
+        )
+
+    def footage_time(self, times: FloatArray) -> FloatArray:
+        return self.start + times * self.slow_motion

@@ -4,10 +4,10 @@ import numpy as np
 
 from . import rotations as rot
 from .arrays import FloatArray, dot, unit
-from .body import HINGE_AXES, LIMBS, Body, paired
+from .body import HINGE_AXES, LIMBS, Body
 
-_REST_DIRECTIONS = unit(Body.standard().offsets[LIMBS[:, 1]])
-_REST_FRAMES = rot.frame(_REST_DIRECTIONS, HINGE_AXES)
+REST_DIRECTIONS = unit(Body.standard().offsets[LIMBS[:, 1]])
+_REST_FRAMES = rot.frame(REST_DIRECTIONS, HINGE_AXES)
 
 
 def bend_limbs(joints: FloatArray, hinges: FloatArray, trust: float) -> FloatArray:
@@ -26,15 +26,3 @@ def bend_limbs(joints: FloatArray, hinges: FloatArray, trust: float) -> FloatArr
     bend = np.arctan2(dot(shown, rot.rotate(first, HINGE_AXES)), dot(upper, lower))
     bend = np.where(bend < -np.pi / 2, bend + 2 * np.pi, bend)
     return np.stack([first, first @ rot.from_vector(bend[..., None] * HINGE_AXES)], axis=-3)
-
-
-def share_twist(rotations: FloatArray) -> FloatArray:
-    """World rotations in which each forearm takes half of its hand's twist, as a real one does.
-
-    No joint moves. Without it, a skinned wrist wrings itself thin.
-    """
-    forearms, hands = rotations[..., paired("ForeArm"), :, :], rotations[..., paired("Hand"), :, :]
-    twist = rot.to_vector(rot.inverse(forearms) @ hands)[..., 0]
-    shared = rotations.copy()
-    shared[..., paired("ForeArm"), :, :] = forearms @ rot.from_vector(twist[..., None] / 2 * rot.X)
-    return shared

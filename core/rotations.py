@@ -22,6 +22,10 @@ def from_vector(vectors: FloatArray) -> FloatArray:
     return flat.as_matrix().reshape((*vectors.shape, 3))
 
 
+def about_z(angles: FloatArray) -> FloatArray:
+    return from_vector(np.asarray(angles)[..., None] * Z)
+
+
 def to_vector(rotations: FloatArray) -> FloatArray:
     """The inverse of `from_vector`.
 
@@ -58,6 +62,26 @@ def continuous(wxyz: FloatArray) -> FloatArray:
     """The same rotations (frames, ..., 4), each signed to lie beside the one before it."""
     flips = np.cumprod(np.where(dot(wxyz[1:], wxyz[:-1]) < 0, -1, 1), axis=0)
     return np.concatenate([wxyz[:1], wxyz[1:] * flips[..., None]])
+
+
+def to_euler(rotations: FloatArray, order: str) -> FloatArray:
+    """Angles (frames, 3) about X, Y and Z, applied in `order`, that run on without jumps."""
+    axes = ["XYZ".index(axis) for axis in order]
+    sign = 1 if (axes[1] - axes[0]) % 3 == 1 else -1
+    m = rotations[:, axes][:, :, axes]
+    first = np.arctan2(sign * m[:, 2, 1], m[:, 2, 2])
+    middle = np.arctan2(-sign * m[:, 2, 0], np.hypot(m[:, 0, 0], m[:, 1, 0]))
+    # The last angle is solved given the first, which is arbitrary in gimbal lock.
+    sine, cosine = np.sin(first), np.cos(first)
+    last = np.arctan2(
+        sine * m[:, 0, 2] - sign * cosine * m[:, 0, 1],
+        cosine * m[:, 1, 1] - sign * sine * m[:, 1, 2],
+    )
+    angles = np.column_stack([first, middle, last])
+    other = np.pi + angles * (1, -1, 1)  # the same rotation
+    stay, change = (np.cos(each[1:] - angles[:-1]).sum(1) for each in (angles, other))
+    changed = np.append(0, np.cumsum(change > stay)) % 2 == 1
+    return np.unwrap(np.where(changed[:, None], other, angles), axis=0)[:, np.argsort(axes)]
 
 
 def between(source: FloatArray, target: FloatArray) -> FloatArray:

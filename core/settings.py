@@ -1,12 +1,50 @@
 """What a user can choose, shared by the panel and the command."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from .errors import SolocapError
 
 HEIGHTS = (0.5, 2.8)  # metres
 FOCALS = (8.0, 1200.0)  # millimetres
 SMOOTHINGS = (0.0, 10.0)
+LONGEST_SIDE = 16384  # pixels
+LONGEST_TAKE_S = 3600
+FRAME_RATES = (1.0, 1000.0)
+START_FRAMES = (0, 500_000)
+TOLERANCES = (0.0, 0.1)  # metres
+SLOW_MOTIONS = (0.25, 40.0)
+WHOLE = (0.0, math.inf)
+
+# Choices, each with what the panel and the command say of it.
+QUALITIES = {
+    "draft": "Twice as fast, for a first look",
+    "standard": "For most footage",
+    "best": "Slower and more exact",
+}
+SEARCHES = {
+    "off": "Never search",
+    "auto": "Search the worst frame of each doubtful stretch",
+    "all": "Search every frame; slow",
+}
+ROOT_MOTIONS = {
+    "hips": "The hips carry the travel",
+    "root": "The root bone travels smoothly on the floor",
+    "root-turn": "The root bone travels and turns",
+    "in-place": "No travel; sway and bounce stay",
+}
+BODY_PARTS = {
+    "all": "The whole body",
+    "upper": "Spine, head and arms",
+    "lower": "Hips and legs",
+}
+HAND_POSES = {
+    "relaxed": "Fingers slightly curled",
+    "fist": "Closed fists",
+    "grip": "As around a handle",
+    "keep": "Leave the fingers alone",
+}
 
 
 def check_range(
@@ -15,6 +53,49 @@ def check_range(
     if value is not None and not limits[0] <= value <= limits[1]:
         raise SolocapError(
             f"{name} must be from {limits[0]:g} to {limits[1]:g}{unit}, not {value:g}"
+        )
+
+
+def check_choice(name: str, value: str | None, choices: Collection[str]) -> None:
+    if value is not None and value not in choices:
+        raise SolocapError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_length(seconds: float) -> None:
+    if seconds > LONGEST_TAKE_S:
+        raise SolocapError(f"it is longer than {LONGEST_TAKE_S // 60} minutes; trim it")
+
+
+def check_trim(trim: tuple[float, float]) -> None:
+    if not 0 <= trim[0] <= trim[1]:
+        raise SolocapError("a trim must start at 0 seconds or later, and end after that")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How footage is read."""
+
+    fps: float | None = None  # of keypoints and image sequences, which have no rate of their own
+    image_size: tuple[int, int] | None = None  # of keypoint files that do not say it
+    trim: tuple[float, float] = WHOLE  # seconds of the footage
+    frames: tuple[int, int] | None = None  # in place of `trim`, counted from 1
+    slow_motion: float = 1.0  # how many times slower than life it plays
+    person: int = 1  # by prominence
+
+    def __post_init__(self) -> None:
+        check_range("the frame rate", self.fps, FRAME_RATES)
+        for side in self.image_size or ():
+            check_range("a side of the image", side, (16, LONGEST_SIDE), " pixels")
+        check_trim(self.trim)
+        check_range("the slow motion factor", self.slow_motion, SLOW_MOTIONS)
+        check_range("the person", self.person, (1, 99))
+
+    def at(self, fps: float) -> "Reading":
+        """With `frames` as a trim, for footage of this rate."""
+        if not self.frames:
+            return self
+        return replace(
+            self, trim=((self.frames[0] - 1) / fps, (self.frames[1] - 1) / fps), frames=None
         )
 
 
@@ -34,11 +115,41 @@ class Smoothing:
 
 @dataclass(frozen=True)
 class Settings:
+    """How a take is solved."""
+
     height: float | None = None  # of the performer, metres; None takes an average adult's
     focal: float | None = None  # millimetres, full-frame equivalent; None estimates it
     foot_lock: bool = True
     smoothing: Smoothing = field(default_factory=Smoothing)
+    quality: str = "standard"
+    search: str = "auto"
 
     def __post_init__(self) -> None:
+        check_choice("the quality", self.quality, QUALITIES)
+        check_choice("the search", self.search, SEARCHES)
         check_range("the height", self.height, HEIGHTS, " metres")
         check_range("the focal length", self.focal, FOCALS, " mm")
+
+
+@dataclass(frozen=True)
+class Keying:
+    """How a take becomes an action."""
+
+    rate: float | None = None  # frames a second; None keeps the footage's
+    start_frame: int = 1
+    trim: tuple[float, float] = WHOLE  # seconds of the footage
+    root_motion: str = "hips"
+    loop: bool = False
+    body: str = "all"
+    mirror: bool = False
+    hands: str = "relaxed"
+    tolerance: float = 0.0  # metres that reduced keys may move a joint by; 0 keys every frame
+
+    def __post_init__(self) -> None:
+        check_range("the output frame rate", self.rate, FRAME_RATES)
+        check_range("the start frame", self.start_frame, START_FRAMES)
+        check_trim(self.trim)
+        check_choice("the root motion", self.root_motion, ROOT_MOTIONS)
+        check_choice("the body", self.body, BODY_PARTS)
+        check_choice("the hand pose", self.hands, HAND_POSES)
+        check_range("the tolerance", self.tolerance, TOLERANCES, " metres")

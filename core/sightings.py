@@ -1,15 +1,18 @@
 """Evidence on the solver's even beat, as rays that a turning camera does not disturb."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from . import rotations as rot
-from .arrays import FloatArray, interpolate
+from .arrays import BoolArray, FloatArray, interpolate
 from .camera import Lens, track_turns
-from .evidence import Evidence
+from .evidence import Evidence, enough_joints
+from .framewise import Framewise
 
 _RATE = 30.0  # frames a second that the network was trained around
+_SHORTEST = 3  # frames
 
 
 def solving_rate(fps: float) -> float:
@@ -20,36 +23,75 @@ def solving_rate(fps: float) -> float:
 
 
 @dataclass(frozen=True)
-class Sightings:
-    """Steady space is the camera space of the first frame."""
+class Sightings(Framewise):
+    """Steady space is the camera space of the footage's first frame."""
 
-    rate: float  # frames a second; frame 0 is the footage's first
     rays: FloatArray  # (frames, POINTS, 3), steady space
     confidence: FloatArray  # (frames, POINTS)
     hints: FloatArray  # (frames, POINTS, HINTS)
+    peak_rays: FloatArray  # (frames, 12, PEAKS, 3), from the nearest frame of the footage
+    peak_heat: FloatArray  # (frames, 12, PEAKS)
     turns: FloatArray  # (frames, 3, 3), from steady space to each frame's camera space
-    edges: FloatArray  # (edges, 2, 3), steady space
 
-    @classmethod
-    def of(cls, evidence: Evidence, lens: Lens) -> "Sightings":
-        rate = solving_rate(evidence.fps)
-        count = int(np.ceil((evidence.frame_count - 1) * rate / evidence.fps - 1e-6)) + 1
-        at = np.arange(max(count, 3)) / rate
-        turns = track_turns(evidence.background, lens)
+    @property
+    def seen(self) -> BoolArray:
+        return enough_joints(self.confidence)
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A stretch between cuts."""
+
+    frames: slice  # of the solver; its frame 0 is the footage's first
+    sources: slice  # the frames of the evidence
+
+    def sightings(self, evidence: Evidence, lens: Lens) -> tuple[Sightings, FloatArray]:
+        """Also the background's straight edges, as rays (edges, 2, 3) in steady space."""
+        at = np.arange(self.frames.start, self.frames.stop) / solving_rate(evidence.fps)
+        all_turns = track_turns(evidence.background[: self.sources.stop], lens)
+        times, turns = evidence.times[self.sources], all_turns[self.sources]
+        confidence = evidence.confidence[self.sources]
 
         def sample(values: FloatArray) -> FloatArray:
-            return interpolate(at, evidence.times, values)
+            return interpolate(at, times, values)
 
         # A point is known between two frames that both show it, or right beside one that does.
-        known = (evidence.confidence > 0) * 1.0
+        known = (confidence > 0) * 1.0
         share = sample(known)
         scale = 1 / np.maximum(share, 1e-9)[..., None]
-        rays = sample(lens.rays(evidence.pixels) @ turns * known[..., None]) * scale
-        return cls(
-            rate,
+        rays = sample(lens.rays(evidence.pixels[self.sources]) @ turns * known[..., None]) * scale
+        nearest = np.rint(sample(np.arange(len(times)))).astype(int)
+        peaks = evidence.peaks[self.sources][nearest]
+        sightings = Sightings(
             np.where(share[..., None] > 0, rays, rot.Z),
-            sample(evidence.confidence) * (share > 0.85),
-            sample(evidence.hints * known[..., None]) * scale,
-            rot.nearest(sample(turns)),
-            lens.rays(evidence.edges) @ turns[evidence.edge_frame],
+            sample(confidence) * (share > 0.85),
+            sample(evidence.hints[self.sources] * known[..., None]) * scale,
+            lens.rays(peaks[..., :2]) @ turns[nearest, None],
+            peaks[..., 2] * known[nearest, :12, None],
+            rot.frame(*np.moveaxis(sample(turns)[..., :2], -1, 0)),
         )
+        # A jump cut keeps the background, and with it the edges that were last found.
+        earlier = evidence.edge_frames[evidence.edge_frames < self.sources.stop]
+        own = earlier[earlier >= self.sources.start]
+        frame = own.min() if len(own) else earlier.max(initial=0)
+        return sightings, lens.rays(evidence.edges[evidence.edge_frames == frame]) @ all_turns[
+            frame
+        ]
+
+
+def shots_of(evidence: Evidence) -> list[Shot]:
+    """One in which nobody is seen, or that is too short to solve, is part of its neighbour."""
+    rate, seen = solving_rate(evidence.fps), enough_joints(evidence.confidence)
+    count = max(
+        int(np.ceil((evidence.frame_count - 1) * rate / evidence.fps - 1e-6)) + 1, _SHORTEST
+    )
+    bounds = [(0, 0)]
+    for cut in evidence.cuts.tolist():
+        frame, (last_frame, last_cut) = int(np.ceil(evidence.times[cut] * rate - 0.25)), bounds[-1]
+        if (
+            last_frame + _SHORTEST <= frame <= count - _SHORTEST
+            and min(seen[last_cut:cut].sum(), seen[cut:].sum()) >= _SHORTEST
+        ):
+            bounds.append((frame, cut))
+    bounds.append((count, len(seen)))
+    return [Shot(slice(a, b), slice(c, d)) for (a, c), (b, d) in pairwise(bounds)]

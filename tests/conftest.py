@@ -1,11 +1,29 @@
 import json
+import os
+import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 import puppet
 from solocap.core.settings import Settings
 from solocap.core.solve import solve
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(session, exitstatus):
+    session.config.exit_status = exitstatus
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """bpy 4.2 crashes at exit once Rigify has run, and 4.5 hangs."""
+    if "bpy" in sys.modules:
+        sys.stdout.flush()
+        os._exit(getattr(config, "exit_status", 1))
 
 
 @pytest.fixture(scope="session")
@@ -26,4 +44,32 @@ def walk_take():
 def walk_json(tmp_path):
     path = tmp_path / "walk.json"
     path.write_text(json.dumps(puppet.as_coco(puppet.film(puppet.walk(1.5)))))
+    return path
+
+
+@pytest.fixture
+def scene():
+    """An empty one at 30 frames a second, with the add-on enabled."""
+    import bpy
+
+    import solocap
+
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    solocap.register()
+    bpy.context.scene.render.fps = 30
+    yield bpy.context.scene
+    solocap.unregister()
+
+
+@pytest.fixture(scope="session")
+def rigify_file(tmp_path_factory):
+    """A generated rig beside its metarig."""
+    import bpy
+
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    bpy.ops.preferences.addon_enable(module="rigify")
+    bpy.ops.object.armature_human_metarig_add()
+    bpy.ops.pose.rigify_generate()
+    path = tmp_path_factory.mktemp("rigify") / "rigify.blend"
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
     return path

@@ -5,19 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from solocap.core import rotations as rot
-from solocap.core.arrays import length, unit
+from solocap.core.arrays import ease, length, unit
 from solocap.core.camera import Lens
-from solocap.core.evidence import HINTS, POINTS, Evidence
+from solocap.core.evidence import POINTS, Evidence
 
 FPS = 30.0
 SIZE = (1920, 1080)
 HIP, KNEE, ANKLE, SHOULDER, ELBOW, WRIST = np.arange(12).reshape(2, 6).T
 _SIDES = np.array([1.0, -1.0])[:, None]
-
-
-def ease(values):
-    values = np.clip(values, 0, 1)
-    return values**2 * (3 - 2 * values)
 
 
 def _middle(start, end, upper, lower, towards):
@@ -118,9 +113,8 @@ def film(joints, eye=(0, -4.5, 1.2), pitch=0.0, roll=0.0, pan=0.0, focal=30.0, n
     matrix = np.array([[lens.pixels, 0, SIZE[0] / 2], [0, lens.pixels, SIZE[1] / 2], [0, 0, 1]])
     before = np.concatenate([axes[:1], axes[:-1]])
     background = matrix @ before @ rot.inverse(axes) @ np.linalg.inv(matrix)
-    hints = np.zeros((count, len(POINTS), len(HINTS)))
-    times, edges = np.arange(count) / FPS, np.zeros((0, 2, 2))
-    return Evidence(times, pixels, confidence, hints, background, edges, 0, SIZE, FPS, count)
+    seen = Evidence.of_points(np.dstack([pixels, confidence]), np.arange(count) / FPS, SIZE, FPS)
+    return replace(seen, background=background)
 
 
 def without(evidence, frames, points=slice(None)):

@@ -11,11 +11,15 @@ import bpy
 import numpy as np
 import pytest
 
-from blender_reading import armature, heads, import_fbx, scene_rate
-from solocap.blender_addon.cli import DEMO_CLIP, main
-from solocap.blender_addon.footage.video import open_video, write_video
-from solocap.blender_addon.scene.marks import has_take
+import puppet
+from blender_reading import armature, heads, import_fbx, keys_of, scene_rate
+from rig_builder import build_rig
+from solocap.blender_addon.arguments import DEMO_CLIP
+from solocap.blender_addon.cli import main
+from solocap.blender_addon.footage.video import Video, write_video
+from solocap.blender_addon.scene.marks import playing_take
 from solocap.core.body import paired
+from tools.fbx_reader import read_fbx
 
 COMMAND = shutil.which("solocap", path=sysconfig.get_path("scripts"))
 
@@ -46,8 +50,8 @@ def test_the_demo_goes_from_video_to_fbx(tmp_path):
     assert 0.015 < found[:, paired("ToeBase"), 2].min() < 0.04
     above_shoulders = found[:, paired("Hand"), 2] - found[:, paired("Arm"), 2]
     assert (above_shoulders.max(0) > 0.2).all() and (above_shoulders.min(0) < -0.3).all()
-    with open_video(tmp_path / "view.mp4") as preview:
-        assert [frame.image().shape for frame in preview.frames] == [(540, 720 + 540, 3)] * 120
+    shapes = [frame.image().shape for frame in Video(tmp_path / "view.mp4").frames()]
+    assert shapes == [(540, 720 + 540, 3)] * 120
 
 
 def test_a_blend_file_has_the_footages_rate_and_its_take(walk_json, tmp_path):
@@ -56,7 +60,7 @@ def test_a_blend_file_has_the_footages_rate_and_its_take(walk_json, tmp_path):
     assert scene_rate() == pytest.approx(24000 / 1001)
     assert (bpy.context.scene.frame_start, bpy.context.scene.frame_end) == (1, 45)
     assert len(heads(armature())) == 45
-    assert has_take(bpy.context.object)
+    assert playing_take(bpy.context.object, 1)
 
 
 def test_a_folder_gets_a_file_for_each_good_input(walk_json, tmp_path, capsys):
@@ -95,6 +99,50 @@ def test_a_file_is_replaced_only_when_asked_and_only_by_a_whole_one(
     assert len(heads(import_fbx(output))) == 45
 
 
+def test_a_rig_file_gets_a_new_action_and_is_itself_left_alone(walk_json, tmp_path, capfd):
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    build_rig("vroid").name, build_rig("daz").name = "Hero", "Extra"
+    bpy.ops.wm.save_as_mainfile(filepath=str(rig := tmp_path / "rig.blend"))
+    saved, bones = rig.read_bytes(), tmp_path / "bones.json"
+    capfd.readouterr()
+    arguments = ("capture", walk_json, "--fps", 30, "--rig", rig, "-o", tmp_path / "out.blend")
+    assert run(*arguments) == 1
+    assert "--armature: " in (message := capfd.readouterr().err) and "Hero" in message
+    assert run("map", rig, "--armature", "Hero") == 0
+    bones.write_text(capfd.readouterr().out.replace('"J_Bip_C_Head"', "null"))
+    assert run(*arguments, "--armature", "Hero", "--bone-map", bones, "--start-frame", 10) == 0
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
+    hero = bpy.data.objects["Hero"]
+    assert (scene_rate(), hero.animation_data.action.frame_range[:], rig.read_bytes()) == (
+        24,
+        (10, 45),
+        saved,
+    )
+    assert not [path for path, _ in keys_of(hero.animation_data.action) if "Head" in path]
+    assert np.ptp(heads(hero, ["J_Bip_C_Hips"])[:, 0, 0]) > 1
+
+
+def test_an_engine_loop_reports_its_speed_on_the_standard_skeleton(tmp_path, capsys):
+    (source := tmp_path / "walk.json").write_text(
+        json.dumps(puppet.as_coco(puppet.film(puppet.walk())))
+    )
+    options = ("--fps", 15, "--slow-motion", 2, "--output-fps", 30, "--engine", "unreal", "--loop")
+    assert run("capture", source, *options, "-o", tmp_path / "walk.fbx") == 0
+    speed = float(capsys.readouterr().out.split()[-2])
+    root = read_fbx(tmp_path / "walk.fbx")["played"]["root"][:, 3]
+    assert (len(root), speed) == (34, pytest.approx(1.1, abs=0.15))
+    assert (root[-1] - root[0]) * 30 / 33 == pytest.approx([0, -100 * speed, 0], abs=1)
+
+
+def write_half(path):
+    with av.open(DEMO_CLIP) as source, av.open(path, "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in (each for each in source.demux() if each.size):
+            packet.stream = stream
+            copy.mux(packet)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 3])
+
+
 def write_sound(path):
     with av.open(path, "w") as file:
         frame = av.AudioFrame.from_ndarray(np.zeros((1, 4000), "i2"), layout="mono")
@@ -107,7 +155,9 @@ def write_sound(path):
     [
         ("missing.mp4", lambda path: None, "No such file"),
         ("empty.mp4", Path.touch, "empty"),
-        ("folder", Path.mkdir, "directory"),
+        ("photo.jpg", lambda path: path.write_text("no photo"), "not an image"),
+        ("old.solocap", lambda path: path.write_text("no take"), "damaged"),
+        ("half.mkv", write_half, "breaks off"),
         ("text.mp4", lambda path: path.write_text("not a film"), "not a video"),
         ("cut.mp4", lambda path: path.write_bytes(DEMO_CLIP.read_bytes()[:20_000]), "damaged"),
         ("sound.wav", write_sound, "no picture"),
@@ -117,7 +167,7 @@ def write_sound(path):
             "no person",
         ),
         ("broken.json", lambda path: path.write_text("{"), "not valid JSON"),
-        ("other.json", lambda path: path.write_text(json.dumps([1, 2])), "not a COCO"),
+        ("other.json", lambda path: path.write_text(json.dumps([1, 2])), "not a keypoint file"),
     ],
 )
 def test_bad_input_gets_one_line_and_no_file(name, write, cause, tmp_path, capfd):
@@ -134,14 +184,20 @@ def test_bad_input_gets_one_line_and_no_file(name, write, cause, tmp_path, capfd
     [
         ("walk.json -o a.fbx", "--fps"),
         ("walk.json -o a.fbx --fps 0", "frame rate must be"),
-        ("walk.json -o a.obj", ".fbx or .blend"),
-        ("walk.json x/Walk.mp4 -o out", "would both be written"),
+        ("walk.json -o a.obj", "end in .fbx, .glb"),
+        ("walk.json -o a.fbx --format bvh", "end in .bvh"),
+        ("walk.json -o a.fbx --fps 30 --trim 9:", "starts after its end"),
+        ("walk.json -o a.fbx --fps 30 --person 2", "no person 2"),
+        ("walk.json -o a.fbx --mesh", "need a --rig"),
+        ("walk.json -o a.fbx --rig clip.mp4", "a rig must be"),
+        ("walk.json -o a.fbx --rig gone.glb", "no such rig"),
+        ("walk.json -o a.fbx --report walk.json --overwrite", "is an input"),
         ("walk.json other.mp4 -o a.fbx", "would both be written"),
         ("walk.json -o a.fbx --height 175", "metres"),
         ("walk.json -o a.fbx --focal nan", "focal length"),
         ("walk.json -o a.fbx --smoothing arms=-1", "smoothing of the arms"),
         ("walk.json -o a.fbx --preview a.gif", ".mp4"),
-        ("clip.mp4 -o a.fbx --preview ./clip.mp4 --overwrite", "replace the footage"),
+        ("clip.mp4 -o a.fbx --preview ./clip.mp4 --overwrite", "is an input"),
         ("walk.json -o clip.mp4/a.fbx --fps 30", "cannot write"),
     ],
 )

@@ -1,148 +1,262 @@
-"""Videos, the detector, the background and keypoint files."""
+"""Footage as people bring it: however it was saved, and whoever is in it."""
 
-import json
+from fractions import Fraction
 from itertools import islice
 
+import av
 import cv2
 import numpy as np
 import pytest
 
-import puppet
-from solocap.blender_addon.cli import DEMO_CLIP
-from solocap.blender_addon.footage.background import BackgroundTracker
-from solocap.blender_addon.footage.crop import Crop
-from solocap.blender_addon.footage.detector import Detector
-from solocap.blender_addon.footage.detector_models import (
-    FOLDER_VARIABLE,
-    LANDMARK_MODEL,
-    PERSON_MODEL,
-    read_model,
-)
-from solocap.blender_addon.footage.edges import find_edges
-from solocap.blender_addon.footage.frame_rates import nearest_standard
-from solocap.blender_addon.footage.keypoints import read_coco
-from solocap.blender_addon.footage.tracking import Tracker
-from solocap.blender_addon.footage.video import open_video
-from solocap.blender_addon.footage.watching import watch
-from solocap.core import rotations as rot
+from solocap.blender_addon.arguments import DEMO_CLIP
+from solocap.blender_addon.footage.cast import find_cast
+from solocap.blender_addon.footage.frames import Frame
+from solocap.blender_addon.footage.opening import open_footage
+from solocap.blender_addon.footage.video import Video
+from solocap.blender_addon.footage.watching import detector, watch
+from solocap.blender_addon.pipeline import capture
 from solocap.core.arrays import length
-from solocap.core.camera import Lens, track_turns
 from solocap.core.errors import SolocapError
+from solocap.core.evidence import enough_joints
+from solocap.core.review import gaps, unseen
+from solocap.core.settings import WHOLE, Reading, Settings
+from solocap.core.solve import solve
+
+
+class Reel:
+    """Footage that is in memory."""
+
+    def __init__(self, images, fps=30.0):
+        self.images, self.fps, self.duration = images, fps, len(images) / fps
+
+    def frames(self, start=0.0):
+        return (
+            Frame(i / self.fps, image.copy)
+            for i, image in enumerate(self.images)
+            if i >= start * self.fps - 0.5
+        )
+
+    def samples(self, times):
+        return (next(self.frames(time)) for time in times)
+
+
+def seen(footage, quality="standard", **reading):
+    return watch(footage, Reading(**reading), quality, lambda _: None)
 
 
 @pytest.fixture(scope="module")
 def images():
-    with open_video(DEMO_CLIP) as video:
-        return [frame.image() for frame in islice(video.frames, 12)]
+    return [frame.image() for frame in islice(Video(DEMO_CLIP).frames(), 90)]
 
 
 @pytest.fixture(scope="module")
-def detector():
-    return Detector()
+def plain(images):
+    return seen(Reel(images[:12]))
 
 
-@pytest.mark.parametrize("mirrored", [False, True])
-def test_heat_maps_peak_on_the_joints_in_either_kind_of_crop(images, detector, mirrored):
-    first = Tracker(detector).follow(images[0], 0)
-    found = detector.detect(images[0], Crop(first.framing.centre, first.framing.up, mirrored))
-    cells = [np.unravel_index(heat.argmax(), heat.shape)[::-1] for heat in found.heat_maps[:12]]
-    peaks = found.crop.locate(np.array(cells), 64)
-    assert np.median(length(peaks - found.pixels[:12])) < found.crop.side / 50
-    assert length(found.pixels - first.pixels)[:12].mean() < found.crop.side / 40
-
-
-def test_the_performer_is_found_again_after_blank_frames(images, detector):
-    tracker = Tracker(detector)
-    found = [tracker.follow(image * (i not in (4, 5)), i / 30) for i, image in enumerate(images)]
-    assert [each is not None for each in found] == [i not in (4, 5) for i in range(12)]
-
-
-def test_someone_upside_down_is_found(images, detector):
-    upright = Tracker(detector).follow(images[0], 0)
-    flipped = Tracker(detector).follow(np.rot90(images[0], 2).copy(), 0)
-    assert length(images[0].shape[1::-1] - flipped.pixels - upright.pixels)[:12].mean() < 10
-
-
-def test_models_are_read_from_a_named_folder_and_checked(tmp_path, monkeypatch):
-    folder = tmp_path / "mes modèles 模型"
-    folder.mkdir()
-    model = read_model(PERSON_MODEL)
-    (folder / PERSON_MODEL).write_bytes(model)
-    monkeypatch.setenv(FOLDER_VARIABLE, str(folder))
-    assert read_model(PERSON_MODEL) == model
-    with pytest.raises(SolocapError, match="cannot read"):
-        read_model(LANDMARK_MODEL)
-    (folder / LANDMARK_MODEL).write_bytes(model)
-    with pytest.raises(SolocapError, match="is not the model"):
-        read_model(LANDMARK_MODEL)
-
-
-@pytest.mark.parametrize("degrees_a_frame", [0.0, 0.6])
-def test_the_background_shows_how_the_camera_turned(degrees_a_frame):
-    rng, lens = np.random.default_rng(0), Lens(30, (640, 360))
-    wall = cv2.resize(
-        rng.integers(0, 255, (40, 120, 3), "u1"), (1920, 640), interpolation=cv2.INTER_NEAREST
-    )
-    to_wall = np.array([[lens.pixels, 0, 960], [0, lens.pixels, 320], [0, 0, 1]])
-    from_image = np.linalg.inv([[lens.pixels, 0, 320], [0, lens.pixels, 180], [0, 0, 1]])
-    tracker, steps = BackgroundTracker(), []
-    for frame in range(41):
-        turn = rot.from_vector(np.radians(frame * degrees_a_frame) * rot.Y)
-        image = cv2.warpPerspective(
-            wall, to_wall @ turn @ from_image, lens.image_size, flags=cv2.WARP_INVERSE_MAP | 1
+def encode(
+    path, images, codec="libx264", pixels="yuv420p", stamps=None, turn=0, squeeze=1, scale=1, fps=30
+):
+    with av.open(path, "w") as movie:
+        stream = movie.add_stream(
+            codec, fps, options={"crf": "16", "preset": "8" if "av1" in codec else "veryfast"}
         )
-        left = 100 + 8 * frame  # somebody crosses the picture
-        image[60:340, left : left + 100] = wall[:280, :100]
-        steps.append(
-            tracker.follow(
-                image, np.array([[left, 60], [left + 100, 60], [left + 100, 340], [left, 340]])
-            )
+        pictures = [
+            cv2.resize(np.rot90(each, -turn // 90), None, fx=scale / squeeze, fy=scale)
+            for each in images
+        ]
+        stream.height, stream.width = pictures[0].shape[:2]
+        stream.pix_fmt, stream.bit_rate, stream.codec_context.sample_aspect_ratio = (
+            pixels,
+            8_000_000,
+            Fraction(squeeze),
         )
-    assert np.degrees(rot.angle(track_turns(np.array(steps), lens)[-1] @ turn)) < 0.3
+        if turn:
+            stream.set_display_rotation(turn)
+        for index, picture in zip(stamps or range(len(images)), pictures):
+            frame = av.VideoFrame.from_ndarray(picture)
+            frame.pts, frame.time_base = index, Fraction(1, fps)
+            movie.mux(stream.encode(frame))
+        movie.mux(stream.encode())
+    return path
 
 
-def test_edges_are_found_except_on_the_performer():
-    image = np.zeros((480, 640, 3), "u1")
-    image[50:400, 100:140] = image[100:300, 450:470] = 255
-    edges = find_edges(image, np.array([[440, 100], [480, 300], [440, 300], [480, 100]]))
-    tall = edges[abs(edges[:, 0, 1] - edges[:, 1, 1]) > 100]
-    assert sorted(tall[:, 0, 0]) == pytest.approx([100, 140], abs=1)
+def assert_same(evidence, plain):
+    assert (evidence.frame_count, evidence.fps, len(evidence.cuts)) == (12, 30, 0)
+    scale = np.divide(plain.image_size, evidence.image_size)
+    assert scale[0] == pytest.approx(scale[1], rel=0.01)
+    assert length(evidence.pixels * scale - plain.pixels)[:, :12].mean() < 3
 
 
 @pytest.mark.parametrize(
-    ("fps", "standard"), [(23.98, 23.976), (29.83, 29.97), (30.02, 30), (59.75, 59.94), (12.1, 12)]
+    ("name", "saved"),
+    [
+        *((f"tag {turn}.mov", {"turn": turn}) for turn in (90, 180, 270)),
+        ("ten bits.mp4", {"codec": "libx265", "pixels": "yuv420p10le"}),
+        ("prores.mov", {"codec": "prores_ks", "pixels": "yuv422p10le"}),
+        ("vp9.webm", {"codec": "libvpx-vp9"}),
+        ("mjpeg.avi", {"codec": "mjpeg", "pixels": "yuvj420p"}),
+        ("late start.ts", {"stamps": range(300, 312)}),
+        ("no count.h264", {}),
+        ("anamorphic.mp4", {"squeeze": 2}),
+        ("été 100%d 4K.MP4", {"scale": 6}),
+    ],
 )
-def test_frame_rates_become_standard(fps, standard):
-    assert nearest_standard(fps) == pytest.approx(standard, abs=1e-3)
+def test_the_same_footage_saved_another_way_gives_the_same_points(
+    name, saved, images, plain, tmp_path
+):
+    assert_same(seen(Video(encode(tmp_path / name, images[:12], **saved))), plain)
 
 
-def test_a_rotation_tag_is_applied(shared):
+def test_an_image_sequence_is_a_video_and_a_photograph_one_pose(images, plain, tmp_path):
+    for number, image in enumerate(images[:12], 5):
+        cv2.imwrite(str(tmp_path / f"shot2_{number}.png"), image[..., ::-1].astype("u2") * 257)
+    (tmp_path / ".DS_Store").write_text("left by a file manager")
+    assert_same(seen(open_footage(tmp_path, 30)), plain)
+    with pytest.raises(SolocapError, match="--fps"):
+        open_footage(tmp_path, None)
+
+    jpeg = cv2.imencode(".jpg", np.rot90(images[0][..., ::-1]))[1].tobytes()
+    exif = b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0"  # turn right
+    (tmp_path / "photo.jpg").write_bytes(
+        jpeg[:2] + b"\xff\xe1\0" + bytes([len(exif) + 2]) + exif + jpeg[2:]
+    )
+    take = capture(tmp_path / "photo.jpg", Reading(), Settings())
+    assert length(take.evidence.pixels[0] - plain.pixels[0])[:12].mean() < 4
+    assert (len(take.keyed_motion().root), take.candidates.searched[0]) == (1, True)
+
+
+def test_keys_follow_the_timestamps_of_a_variable_rate(images, tmp_path):
+    stamps = [*range(10), *range(10, 30, 3), *range(30, 40)]
+    evidence = seen(Video(encode(tmp_path / "a.mp4", [images[i] for i in stamps], stamps=stamps)))
+    assert (evidence.times * 30, evidence.frame_count, len(evidence.cuts)) == (
+        pytest.approx(stamps),
+        40,
+        0,
+    )
+
+
+@pytest.mark.parametrize(
+    ("fps", "slow_motion", "looks", "keys"), [(5, 1, 8, 8), (240, 1, 1, 8), (30, 4, 2, 3)]
+)
+def test_any_rate_lasts_as_long_as_it_did_in_life(fps, slow_motion, looks, keys, images):
+    evidence = seen(Reel(images[:8], fps), slow_motion=slow_motion)
+    assert (len(evidence.times), len(solve(evidence, Settings()).keyed_motion().root)) == (
+        looks,
+        keys,
+    )
+
+
+def test_a_trim_reads_only_its_frames_and_a_draft_every_second(plain):
+    evidence = seen(Video(DEMO_CLIP), trim=(0.2, 0.3))
+    assert (evidence.start, evidence.frame_count) == (pytest.approx(0.2), 4)
+    assert length(evidence.pixels - plain.pixels[6:10])[:, :12].mean() < 4
+    draft = seen(Video(DEMO_CLIP), "draft", trim=(0, 0.4))
+    assert (len(draft.times), draft.frame_count) == (7, 13)
+
+
+def test_footage_past_the_limits_is_refused_unread(images, tmp_path):
+    long = Reel([])
+    long.duration = 3601
+    with pytest.raises(SolocapError, match="longer than 60 minutes"):
+        seen(long)
+    cv2.imwrite(str(tmp_path / "wide.png"), np.zeros((2, 17000), "u1"))
+    with pytest.raises(SolocapError, match="larger than 16384"):
+        open_footage(tmp_path / "wide.png", None)
+
+
+def crossing(images):
+    """The demo's performer goes right, behind a smaller double in other colours who goes left."""
+    bones = [
+        (0, 1),
+        (1, 2),
+        (3, 4),
+        (4, 5),
+        (6, 7),
+        (7, 8),
+        (9, 10),
+        (10, 11),
+        (0, 9),
+        (3, 6),
+        (0, 3),
+        (6, 9),
+        (12, 12),
+    ]
+    size, made = images[0].shape[1::-1], []
+    for image, points, shift in zip(
+        images, seen(Reel(images)).pixels, np.linspace(-170, 170, len(images))
+    ):
+        cut_out, picture = np.zeros(size[::-1], "u1"), np.full_like(image, 150)
+        for bone in bones:
+            cv2.line(
+                cut_out, *points[list(bone)].astype(int).tolist(), 1, 60 if bone[0] == 12 else 36
+            )
+        for colours, scale, at in ((image, 1, shift), (image[..., [1, 2, 0]], 0.85, 50 - shift)):
+            move = np.array([[scale, 0, at], [0, scale, 400 * (1 - scale)]])
+            where = cv2.warpAffine(cut_out, move, size) > 0
+            picture[where] = cv2.warpAffine(np.ascontiguousarray(colours), move, size)[where]
+        made.append(picture)
+    return Reel(made)
+
+
+def test_two_people_who_cross_each_keep_their_own_take(images):
+    footage = crossing(images[:60])
+    assert len(find_cast(detector(), footage, WHOLE)) == 2
+    for person, way in ((1, 1), (2, -1)):
+        evidence = seen(footage, person=person)
+        across = way * (evidence.pixels[:, :12, 0].mean(1) - evidence.image_size[0] / 2)
+        assert enough_joints(evidence.confidence)[[0, -1]].all()
+        assert across[0] < -100 and across[-1] > 100
+    with pytest.raises(SolocapError, match="no person 3: 2 found"):
+        seen(footage, person=3)
+
+
+def test_a_short_gap_is_bridged_and_a_long_one_held_and_marked(images):
+    blank = np.isin(range(90), [10, 11, *range(35, 65)])
+    take = solve(
+        seen(Reel([np.full_like(i, 110) if b else i for i, b in zip(images, blank)])), Settings()
+    )
+    assert gaps(take)[:65].tolist() == blank[:65].tolist() and not gaps(take)[69:].any()
+    steps = length(np.diff(take.motion.places(), axis=0)).max(1)
+    assert steps[8:13].max() < 0.2 and steps[40:60].max() < 0.05
+    assert np.ptp(take.motion.root, axis=0).max() < 0.6
+
+
+def test_a_jump_cut_is_found(images):
+    assert seen(Reel(images[:20] + images[70:])).cuts.tolist() == [20]
+
+
+def test_a_waist_up_crop_has_calm_legs_that_are_marked(images):
+    take = solve(seen(Reel([image[:270] for image in images[:45]])), Settings())
+    assert unseen(take)[:, ::2].all()
+    assert length(np.diff(take.motion.places()[:, 13] - take.motion.root, axis=0)).max() < 0.03
+
+
+@pytest.mark.parametrize("change", ["small", "lying"])
+def test_someone_small_or_lying_is_found_and_kept(change, images):
+    if change == "small":
+        changed = [
+            np.pad(image, ((300, 300), (1100, 180), (0, 0)), "edge") for image in images[:10]
+        ]
+    else:
+        changed = [np.rot90(image) for image in images[:10]]
+    assert enough_joints(seen(Reel(changed)).confidence).all()
+
+
+def test_a_rotation_tag_of_a_real_phone_is_applied(shared):
     plain, tagged = (
-        watch(shared / "footage" / name, lambda _: None)
-        for name in ("basketball_portrait.mp4", "basketball_rotation_tag.mov")
+        seen(Video(shared / "footage" / n))
+        for n in ("basketball_portrait.mp4", "basketball_rotation_tag.mov")
     )
     assert tagged.image_size == plain.image_size == (1080, 1920)
     assert np.median(length(tagged.pixels - plain.pixels)) < 10
 
 
 def test_a_trimmed_clip_has_the_frames_that_play(shared):
-    evidence = watch(shared / "footage/trimmed_phone_clip.mp4", lambda _: None)
+    evidence = seen(Video(shared / "footage/trimmed_phone_clip.mp4"))
     assert (evidence.frame_count, evidence.fps, evidence.times[0]) == (75, 60, 0)
 
 
-def test_coco_files_are_read_by_name_and_id_and_follow_one_person(tmp_path):
-    evidence = puppet.without(puppet.film(puppet.walk(1)), slice(3, 5))
-    document = puppet.as_coco(evidence)
-    document["categories"][0]["keypoints"].reverse()
-    document["images"].reverse()
-    for annotation in list(document["annotations"]):
-        rows = np.reshape(annotation["keypoints"], (12, 3))[::-1]
-        annotation["keypoints"] = rows.ravel().tolist()
-        document["annotations"].insert(
-            0, annotation | {"keypoints": (rows * (0.3, 0.3, 1)).ravel().tolist()}
-        )
-    path = tmp_path / "two.json"
-    path.write_text(json.dumps(document), encoding="utf-8-sig")
-    read = read_coco(path, 30)
-    assert read.confidence == pytest.approx(evidence.confidence)
-    assert read.pixels == pytest.approx(evidence.pixels * evidence.confidence[..., None])
+def test_the_cuts_of_a_real_edit_are_found(shared):
+    evidence = seen(Video(shared / "footage/walk_styles_cuts.mp4"), trim=(2, 8))
+    assert (evidence.cuts + 60).tolist() == [105, 218]

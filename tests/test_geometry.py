@@ -8,16 +8,14 @@ from scipy.spatial.transform import Rotation
 from solocap.core import rotations as rot
 from solocap.core.arrays import fill_gaps, unit
 from solocap.core.body import (
-    BONES,
     HINGE_AXES,
     LIMBS,
     OPPOSITE,
     Body,
     mirror_rotations,
-    paired,
     to_world,
 )
-from solocap.core.limbs import bend_limbs, share_twist
+from solocap.core.limbs import bend_limbs
 from solocap.core.motion import joints
 from solocap.core.motion.banded import REACH, solve_banded
 
@@ -73,12 +71,14 @@ def test_limbs_are_recovered_from_their_joints(local):
     assert_allclose(found, world[:, LIMBS[:, :2]], atol=1e-6)
 
 
-def test_forearms_take_half_the_twist_and_no_joint_moves():
-    world = np.tile(np.eye(3), (2, len(BONES), 1, 1))
-    world[:, paired("Hand")] = rot.from_vector(1.2 * rot.X)
-    shared = share_twist(world)
-    assert_allclose(rot.twist(shared[:, paired("ForeArm")], rot.X), 0.6)
-    assert_allclose(Body.standard().place(shared), Body.standard().place(world), atol=1e-9)
+@pytest.mark.parametrize("order", ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"])
+def test_euler_angles_spell_the_rotation_and_run_on(order):
+    rotations = rot.from_vector(np.linspace(0, 13, 400)[:, None] * np.array([0.1, 0.98, 0.17]))
+    angles, spelled = rot.to_euler(rotations, order), np.eye(3)
+    for axis in map("XYZ".index, order):
+        spelled = rot.from_vector(angles[:, axis, None] * np.eye(3)[axis]) @ spelled
+    assert_allclose(spelled, rotations, atol=1e-9)
+    assert abs(np.diff(angles, axis=0)).max() < 1.2
 
 
 def test_jacobians_match_finite_differences(local, rng):

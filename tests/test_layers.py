@@ -29,7 +29,7 @@ def test_core_imports_only_numpy_scipy_and_cma():
     assert {name.split(".")[0] for name in others} - standard <= {"numpy", "scipy", "cma"}
 
 
-@pytest.mark.parametrize("pattern", ["footage/*.py", "pipeline.py", "preview.py"])
+@pytest.mark.parametrize("pattern", ["footage/*.py", "pipeline.py", "preview.py", "worker.py"])
 def test_capturing_needs_no_blender(pattern):
     forbidden = ("bpy", "solocap.blender_addon.scene", "solocap.blender_addon.ui")
     assert not [name for name in imports(f"blender_addon/{pattern}") if name.startswith(forbidden)]

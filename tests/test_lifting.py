@@ -1,6 +1,5 @@
 """The sparse solver, the candidates and the choice among them."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,11 +8,16 @@ import pytest
 import puppet
 from solocap.core import rotations as rot
 from solocap.core.arrays import length
-from solocap.core.errors import SolocapError
+from solocap.core.body import JOINTS
+from solocap.core.evidence import points
+from solocap.core.lifting.anatomy import is_possible
 from solocap.core.lifting.bases import centred, edge_lengths, shipped_bases
-from solocap.core.lifting.candidates import Candidates
+from solocap.core.lifting.descriptions import describe
+from solocap.core.lifting.mistakes import undone
 from solocap.core.lifting.sparse import Problem, Terms, lift
-from solocap.core.motion.selection import Pick, select
+from solocap.core.motion.selection import select
+from solocap.core.settings import Settings
+from solocap.core.solve import solve
 
 
 @pytest.fixture
@@ -70,32 +74,54 @@ def test_diversity_parts_candidates_that_would_end_alike(truth):
     assert apart[1].min() > 0.2
 
 
-def test_every_frame_has_eight_different_bodies(walk_take):
-    joints = walk_take.candidates.joints
-    assert joints.shape[1] == 8
-    apart = length(joints[:, :, None] - joints[:, None]).max(-1) + np.eye(8)
-    assert np.percentile(apart.min((1, 2)), 10) > 0.06
-    limbs = edge_lengths(joints)[..., :8]
-    assert np.percentile(abs(limbs - limbs.mean((0, 1))), 95) < 0.04
+def test_every_frame_has_eight_different_and_possible_bodies(walk_take):
+    joints, lengths = walk_take.candidates.joints, edge_lengths(walk_take.body.rest[JOINTS])
+    assert np.isfinite(walk_take.candidates.costs).sum(1).tolist() == [8] * len(joints)
+    assert (length(joints[:, :, None] - joints[:, None]).max(-1) + np.eye(8)).min() >= 0.1
+    assert abs(edge_lengths(joints) - lengths)[..., :10].max() < 1e-4
+    assert is_possible(joints, lengths).all()
+    assert (np.diff(walk_take.candidates.costs[:, 1:]) >= 0).all()
+
+
+def test_a_backward_knee_or_a_hand_in_the_chest_is_no_body():
+    poses = puppet.squat()[[50] * 3]
+    lengths = edge_lengths(poses[0])
+    hip, knee, ankle = poses[1, :3]
+    poses[1, 1] = hip + ankle - knee
+    poses[2, 5] = poses[2, [0, 3, 6, 9]].mean(0)
+    assert is_possible(poses, lengths).tolist() == [True, False, False]
+
+
+def test_candidates_are_described_by_what_differs():
+    first = centred(puppet.walk(heading=20)[0] @ rot.camera_axes(rot.Y, rot.Z).T)
+    poses = np.array([first, first, *undone(first[None], np.zeros((1, 4, 3)))[0, [4, 6]]])
+    poses[1, puppet.WRIST[0], 2] -= 0.2
+    assert describe(poses) == [
+        "best guess",
+        "left arm toward camera",
+        "legs swapped",
+        "facing away",
+    ]
+    assert describe(poses, mirrored=True)[1] == "right arm toward camera"
+
+
+def test_a_limb_that_is_seen_badly_is_doubted_more(walk_take):
+    evidence = puppet.without(walk_take.evidence, slice(35, 55), points("elbow", "wrist")[:2])
+    doubt = solve(evidence, Settings()).candidates.doubt
+    assert doubt[40:50, 1].mean() > 2 * max(
+        walk_take.candidates.doubt[40:50, 1].mean(), doubt[40:50, 0].mean()
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("picks", [[], [Pick(2, 1)], [Pick(0, 2), Pick(4, 0)]])
-def test_selection_is_the_cheapest_path_through_the_picks(seed, picks):
+def test_selection_is_the_cheapest_path(seed):
     rng = np.random.default_rng(seed)
-    candidates = Candidates(rng.normal(size=(5, 3, 2, 3)), 5 * rng.random((5, 3)))
+    poses, costs = rng.normal(size=(5, 3, 2, 3)), 5 * rng.random((5, 3))
+    costs[2, [0, 2]] = np.inf
 
     def cost(path):
-        steps = np.diff(candidates.joints[range(5), path], axis=0)
-        return candidates.costs[range(5), path].sum() + 0.3 * (steps**2).sum()
+        return (
+            costs[range(5), path].sum() + 0.3 * (np.diff(poses[range(5), path], axis=0) ** 2).sum()
+        )
 
-    paths = [
-        p for p in product(range(3), repeat=5) if all(p[k.frame] == k.candidate for k in picks)
-    ]
-    assert tuple(select(candidates, picks, 0.3)) == min(paths, key=cost)
-
-
-@pytest.mark.parametrize("change", [{"candidate": 8}, {"candidate": -1}, {"frame": 10_000}])
-def test_a_pick_out_of_range_is_refused(walk_take, change):
-    with pytest.raises(SolocapError, match="candidate below 8"):
-        select(walk_take.candidates, [replace(Pick(0, 0), **change)], 1.0)
+    assert tuple(select(poses, costs, 0.3)) == min(product(range(3), repeat=5), key=cost)

@@ -7,7 +7,6 @@ import pytest
 
 import puppet
 from solocap.core import rotations as rot
-from solocap.core import take_file
 from solocap.core.arrays import dot, length, unit
 from solocap.core.body import (
     BONES,
@@ -24,10 +23,10 @@ from solocap.core.body import (
 from solocap.core.camera import Lens
 from solocap.core.errors import SolocapError
 from solocap.core.evidence import OPPOSITE_POINTS, points
-from solocap.core.motion.selection import Pick
 from solocap.core.motion.whole_clip import Goals, fit
+from solocap.core.review import unseen
 from solocap.core.settings import Settings, Smoothing
-from solocap.core.solve import solve, with_pick
+from solocap.core.solve import solve
 
 
 def places(evidence, **settings):
@@ -127,14 +126,18 @@ def test_plumb_lines_set_the_up_direction():
     axes = rot.camera_axes(np.array([0, np.cos(pitch), np.sin(pitch)]), rot.Z)
     posts = np.array([[(x, 2, 0), (x, 2, 2)] for x in np.linspace(-3, 3, 12)])
     edges = Lens(30, puppet.SIZE).project((posts - eye) @ axes.T)
-    evidence = replace(puppet.film(puppet.punch(), eye, pitch=-22), edges=edges)
+    evidence = replace(
+        puppet.film(puppet.punch(), eye, pitch=-22),
+        edges=edges,
+        edge_frames=np.zeros(len(edges), int),
+    )
     assert degrees(solve(evidence, Settings(focal=30)).camera.axes[0, :, 2], axes[:, 2]) < 1
 
 
 @pytest.mark.parametrize(("focal", "distance"), [(20, 4), (60, 8)])
 def test_the_lens_is_estimated_from_a_walk(focal, distance):
     evidence = puppet.film(puppet.walk(4, heading=30), (0, -distance, 1.2), focal=focal)
-    assert solve(evidence, Settings()).camera.lens.focal == pytest.approx(focal, rel=0.25)
+    assert solve(evidence, Settings()).lens.focal == pytest.approx(focal, rel=0.25)
 
 
 def test_a_pan_is_not_the_performers_motion():
@@ -171,7 +174,7 @@ def test_a_nod_outlives_the_default_smoothing():
     goals = Goals(root, rotations, np.tile(body.rest[JOINTS], (60, 1, 1)), precision, free, free)
 
     def depth(smoothing):
-        return np.ptp(rot.angle(to_world(fit(goals, body, 30, smoothing)[1])[:, head]))
+        return np.ptp(rot.angle(to_world(fit(goals, body, 30, smoothing, "standard")[1])[:, head]))
 
     assert depth(Smoothing()) > 0.75 * 0.17
     assert depth(Smoothing(head=8)) < 0.5 * 0.17
@@ -234,39 +237,22 @@ def test_nobody_at_all_is_an_error():
         solve(puppet.without(puppet.film(puppet.squat()), slice(None)), Settings())
 
 
-@pytest.mark.parametrize("candidate", range(1, 8))
-def test_a_pick_holds_on_its_frame(walk_take, candidate):
-    take = with_pick(walk_take, Pick(45, candidate))
-    wanted, before = (
-        walk_take.candidates.joints[45, candidate],
-        walk_take.motion.places()[45, JOINTS],
+def test_a_waist_up_shot_has_calm_legs_and_no_walk():
+    joints = puppet.punch() + 0.03 * np.sin(np.arange(100) / 9)[:, None, None] * rot.X
+    take = solve(
+        puppet.without(puppet.film(joints), slice(None), points("knee", "ankle")), Settings()
     )
-    assert take.selection[45] == candidate
-    assert puppet.pose_error(take.motion.places()[45, JOINTS], wanted) < 0.6 * puppet.pose_error(
-        before, wanted
-    )
-    assert dot(take.motion.local[1:], take.motion.local[:-1]).min() >= 0
-    assert with_pick(take, Pick(45, 0)).picks == (Pick(45, 0),)
+    found = take.motion.places()
+    assert unseen(take).all(0).tolist() == [True, False, True, False]
+    assert np.ptp(found[:, paired("Foot")] - found[:, :1], axis=0).max() < 0.12
+    assert np.ptp(found[:, 0], axis=0).max() < 0.25
+    assert found[:, SOLES, 2].max() < 0.1
 
 
-def test_a_stored_take_comes_back_whole(walk_take):
-    take = with_pick(replace(walk_take, settings=Settings(height=1.6)), Pick(3, 2))
-    loaded = take_file.load(take_file.dump(take))
-    assert (loaded.picks, loaded.settings, loaded.camera.lens) == (
-        take.picks,
-        take.settings,
-        take.camera.lens,
-    )
-    assert loaded.motion.places() == pytest.approx(take.motion.places(), abs=1e-5)
-    again = [with_pick(each, Pick(50, 4)).motion.places() for each in (take, loaded)]
-    assert again[0] == pytest.approx(again[1], abs=2e-3)
-
-
-def test_a_newer_or_damaged_take_is_refused(walk_take, monkeypatch):
-    with pytest.raises(SolocapError, match="damaged"):
-        take_file.load(take_file.dump(walk_take)[:5000])
-    with monkeypatch.context() as patch:
-        patch.setattr(take_file, "VERSION", take_file.VERSION + 1)
-        newer = take_file.dump(walk_take)
-    with pytest.raises(SolocapError, match="newer Solocap"):
-        take_file.load(newer)
+def test_nothing_is_smoothed_across_a_cut_and_the_body_stays_where_it_is():
+    evidence = puppet.film(np.concatenate([puppet.walk(1.5), puppet.squat()[45:] - rot.X]))
+    take = solve(replace(evidence, cuts=np.array([45])), Settings())
+    hips = take.keyed_motion(60).root
+    assert length(np.diff(hips[:, :2], axis=0)).max() < 0.04
+    assert hips[89, 2] - hips[90, 2] > 0.25
+    assert abs(hips[89, 2] - hips[86, 2]) < 0.04 > abs(hips[93, 2] - hips[90, 2])

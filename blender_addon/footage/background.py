@@ -20,11 +20,15 @@ class BackgroundTracker:
         self._planted = 0
         self._to_key = np.eye(3)
 
-    def follow(self, image: IntArray, performer: FloatArray | None) -> FloatArray:
-        """The homography from this image's pixels to the last one's, avoiding `performer`."""
+    def follow(self, image: IntArray, performer: FloatArray | None) -> tuple[FloatArray, float]:
+        """The homography from this image's pixels to the last one's, avoiding `performer`.
+
+        Also how much the whole picture changed, from 0 to 1.
+        """
         scale = _SIDE / max(image.shape)
         grey = grey_at(image, scale)
         free = free_of(performer, scale, grey.shape)
+        change = 0.0 if self._before is None else cv2.mean(cv2.absdiff(grey, self._before))[0] / 255
         to_key = self._measure(grey, free)
         step = np.eye(3) if to_key is None else np.linalg.solve(self._to_key, to_key)
         if to_key is None or len(self._corners) < 0.6 * self._planted:
@@ -33,11 +37,11 @@ class BackgroundTracker:
             self._planted, to_key = len(self._key), np.eye(3)
         self._before, self._to_key = grey, to_key
         zoom = np.array([scale, scale, 1])
-        return step * zoom / zoom[:, None]
+        return step * zoom / zoom[:, None], change
 
     def _measure(self, grey: IntArray, free: IntArray) -> FloatArray | None:
         """The homography to the key frame, or None where too little of the background shows it."""
-        if self._before is None or self._before.shape != grey.shape or len(self._corners) < _FEWEST:
+        if self._before is None or len(self._corners) < _FEWEST:
             return None
         moved, found, error = cv2.calcOpticalFlowPyrLK(
             self._before, grey, self._corners, self._corners.copy(), winSize=(15, 15)
@@ -57,8 +61,14 @@ class BackgroundTracker:
 
 
 def grey_at(image: IntArray, scale: float) -> IntArray:
+    """Averaging is quick only by a whole factor, so the picture is first sampled at twice the size."""
+    size = np.maximum(np.rint(np.array(image.shape[1::-1]) * scale), 1).astype(int)
+    if scale < 0.5:
+        image = cv2.resize(image, (2 * size).tolist(), interpolation=cv2.INTER_LINEAR)
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    return cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.resize(
+        grey, size.tolist(), interpolation=cv2.INTER_AREA if scale <= 0.5 else cv2.INTER_LINEAR
+    )
 
 
 def free_of(performer: FloatArray | None, scale: float, shape: tuple[int, ...]) -> IntArray:

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
 from ...core.arrays import FloatArray, IntArray
-from ...core.evidence import OPPOSITE_POINTS, POINTS
+from ...core.evidence import OPPOSITE_POINTS, PEAKS, POINTS
 from ..quiet import STDERR, silenced
 from .crop import Crop
 from .detector_models import LANDMARK_MODEL, PERSON_MODEL, read_model
+from .pruning import without_output
 
 # BlazePose's index of each left point, and the step to its right twin.
 _LEFT = {"eye": 2, "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 17, "index": 19}
@@ -23,14 +25,14 @@ _CENTRE, _TOP = 33, 34  # two more landmarks, which frame the body
 _PERSON_CELLS, _LANDMARK_CELLS, _HEAT_CELLS = 224, 256, 64
 _MARGIN = 1.25  # of the crop around the body, as in the model's training
 _PERSON_SCORE = 0.3
-_WINDOW = np.arange(-3, 4)  # heat-map cells around a landmark that refine it
+_PRESENT = 0.3  # presence below which the crop holds no body
+_MASK = 2  # the landmark model's output that is not needed, and a third of its work
 
 
 @dataclass(frozen=True)
 class Detection:
     """One body in one image."""
 
-    presence: float  # 0..1: the crop holds a body
     pixels: FloatArray  # (POINTS, 2)
     confidence: FloatArray  # (POINTS,), the heat near each point
     hints: FloatArray  # (POINTS, HINTS)
@@ -38,10 +40,17 @@ class Detection:
     framing: Crop  # where it is best looked for again
     _logits: FloatArray
 
-    @property
-    def heat_maps(self) -> FloatArray:
-        """(POINTS, rows, columns) in 0..1, on the grid that `crop.locate` maps to pixels."""
-        return expit(self._logits[..., _channels(self.crop)].transpose(2, 0, 1))
+    def peaks(self) -> FloatArray:
+        """(12, PEAKS, 3): x, y and heat of the strongest peaks in each limb joint's heat map."""
+        logits = np.ascontiguousarray(self._logits[..., _channels(self.crop)[:12]])
+        tops = np.where(logits >= cv2.dilate(logits, np.ones((5, 5))), logits, -np.inf)
+        tops = tops.reshape(-1, 12).T
+        cells = np.argpartition(-tops, range(PEAKS))[:, :PEAKS]
+        rows, columns = np.divmod(cells.ravel(), _HEAT_CELLS)
+        rough = np.column_stack([columns, rows]) * _LANDMARK_CELLS / _HEAT_CELLS
+        fine, _ = _refine(rough, logits, np.arange(12).repeat(PEAKS), 1e-3, 2)
+        heat = expit(np.take_along_axis(tops, cells, 1))
+        return np.dstack([self.crop.locate(fine, _LANDMARK_CELLS).reshape(12, PEAKS, 2), heat])
 
 
 def _channels(crop: Crop) -> IntArray:
@@ -62,8 +71,8 @@ def _anchors() -> FloatArray:
 
 
 class _Model:
-    def __init__(self, name: str) -> None:
-        self._interpreter = Interpreter(model_content=read_model(name), num_threads=1)
+    def __init__(self, model: bytes, threads: int) -> None:
+        self._interpreter = Interpreter(model_content=model, num_threads=threads)
         with silenced(STDERR):
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
@@ -78,14 +87,14 @@ class _Model:
 class Detector:
     """Finds people in an image, and the points of the one in a crop. Images are RGB bytes."""
 
-    def __init__(self) -> None:
-        self._person = _Model(PERSON_MODEL)
-        self._landmarks = _Model(LANDMARK_MODEL)
+    def __init__(self, landmarks: str = LANDMARK_MODEL, threads: int = 1) -> None:
+        self._person = _Model(read_model(PERSON_MODEL), threads)
+        self._landmarks = _Model(without_output(read_model(landmarks), _MASK), threads)
         self._anchors = _anchors()
 
     def people(self, image: IntArray, region: Crop) -> list[Crop]:
         """A crop for each person in the region, likeliest first."""
-        boxes, logits = self._person(2 * region.cut(image, _PERSON_CELLS) - 1)
+        boxes, logits = self._person(region.cut(image, _PERSON_CELLS) * np.float32(2 / 255) - 1)
         scores = expit(logits[:, 0])
         found = []
         remaining = np.flatnonzero(scores > _PERSON_SCORE)
@@ -98,28 +107,38 @@ class Detector:
             remaining = remaining[~same]
         return found
 
-    def detect(self, image: IntArray, crop: Crop) -> Detection:
-        landmarks, presence, _, logits, metric = self._landmarks(crop.cut(image, _LANDMARK_CELLS))
+    def detect(self, image: IntArray, crop: Crop) -> Detection | None:
+        pixels = crop.cut(image, _LANDMARK_CELLS) * np.float32(1 / 255)
+        landmarks, presence, logits, metric = self._landmarks(pixels)
         landmarks, channels = landmarks.reshape(-1, 5), _channels(crop)
-        positions, confidence = _refine(landmarks[channels, :2], logits, channels)
+        positions, confidence = _refine(landmarks[channels, :2], logits, channels, 0.5, 3)
         hints = [
             expit(landmarks[channels, 3]),
             landmarks[channels, 2] / _LANDMARK_CELLS,
             metric.reshape(-1, 3)[channels, 2],
         ]
         framing = _framing(*crop.locate(landmarks[[_CENTRE, _TOP], :2], _LANDMARK_CELLS))
-        pixels = crop.locate(positions, _LANDMARK_CELLS)
+        if presence[0] < _PRESENT or framing.side < 8:
+            return None
         return Detection(
-            float(presence[0]), pixels, confidence, np.column_stack(hints), crop, framing, logits
+            crop.locate(positions, _LANDMARK_CELLS),
+            confidence,
+            np.column_stack(hints),
+            crop,
+            framing,
+            logits,
         )
 
 
 def _refine(
-    positions: FloatArray, logits: FloatArray, channels: IntArray
+    positions: FloatArray, logits: FloatArray, channels: IntArray, sure: float, reach: int
 ) -> tuple[FloatArray, FloatArray]:
-    """Regressed positions drawn to the centre of the heat around them, and that heat's peak."""
+    """Positions drawn to the centre of the heat within `reach` cells, and that heat's peak.
+
+    They go all the way where the peak is `sure`.
+    """
     scale = _LANDMARK_CELLS / _HEAT_CELLS
-    cells = np.rint(positions / scale).astype(int)[..., None] + _WINDOW
+    cells = np.rint(positions / scale).astype(int)[..., None] + np.arange(-reach, reach + 1)
     inside = (cells >= 0) & (cells < _HEAT_CELLS)
     columns, rows = cells.clip(0, _HEAT_CELLS - 1).swapaxes(0, 1)
     heat = expit(logits[rows[:, :, None], columns[:, None, :], channels[:, None, None]])
@@ -127,4 +146,4 @@ def _refine(
     centre = np.column_stack([(heat.sum(1) * columns).sum(1), (heat.sum(2) * rows).sum(1)])
     centre = scale * centre / heat.sum((1, 2))[:, None]
     peak = heat.max((1, 2))
-    return positions + np.clip(peak / 0.5, 0, 1)[:, None] * (centre - positions), peak
+    return positions + np.clip(peak / sure, 0, 1)[:, None] * (centre - positions), peak

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...core.settings import check_range
+from ...core.settings import FRAME_RATES, check_range
 
-FRAME_RATES = (1.0, 1000.0)
 _STANDARD = np.array([24000 / 1001, 24, 25, 30000 / 1001, 30, 48, 50, 60000 / 1001, 60])
 _STANDARD = np.append(_STANDARD, [100, 120000 / 1001, 120, 240000 / 1001, 240])
 

@@ -1,82 +1,101 @@
-"""Reads 2D joints that another tool found, from a COCO keypoint file."""
+"""Evidence from 2D joints that another tool found."""
 
-import json
-from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from ...core.arrays import FloatArray
+from ...core.arrays import FloatArray, length
 from ...core.errors import SolocapError
-from ...core.evidence import HINTS, POINTS, Evidence
+from ...core.evidence import POINTS, Evidence, enough_joints
+from ...core.settings import Reading, check_length
+from ..sources import files_of
+from .cuts import find_cuts
 from .frame_rates import nearest_standard
+from .keypoint_formats import read_sheet
+
+_PHOTO_FPS = 30.0
+_MOST_PEOPLE = 30  # a frame; the largest are kept
+_COAST_S = 0.5  # for which a lost person is expected to go on as they went
+_STEADY = 0.25  # share of each step that goes into a track's velocity
 
 
-def read_coco(path: Path, fps: float | None) -> Evidence:
-    """Each image is a frame, in the order of their ids."""
-    try:
-        document = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise SolocapError(f"it is not valid JSON ({error})") from error
-    try:
-        size, points = _points(document)
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-        raise SolocapError(
-            "it is not a COCO keypoint file, with images, annotations and named keypoints"
-        ) from error
-    if fps is None:
+@dataclass
+class _Track:
+    poses: dict[int, FloatArray] = field(default_factory=dict)  # by frame
+    velocity: FloatArray = field(default_factory=lambda: np.zeros(2))
+
+    def misfit(self, person: FloatArray, frame: int, coast: float) -> float:
+        """In body sizes. Whoever has been missing is the less likely the longer it has been."""
+        before, last = next(reversed(self.poses.items()))
+        expected = last[:, :2] + self.velocity * min(frame - before, coast)
+        both = (last[:, 2] > 0) & (person[:, 2] > 0)
+        away = length(person[both, :2] - expected[both]).mean() / _size(last) if both.any() else 1.0
+        return float(
+            away
+            + abs(np.log(_size(person) / _size(last))) / 2
+            + 0.1 * min((frame - before - 1) / coast, 1)
+        )
+
+    def add(self, person: FloatArray, frame: int) -> None:
+        if self.poses:
+            before, last = next(reversed(self.poses.items()))
+            if (both := (last[:, 2] > 0) & (person[:, 2] > 0)).any():
+                step = (person - last)[both, :2].mean(0) / (frame - before)
+                self.velocity += _STEADY * (step - self.velocity)
+        self.poses[frame] = person
+
+
+def _size(person: FloatArray) -> float:
+    return max(float(length(np.ptp(person[person[:, 2] > 0, :2], axis=0))), 1e-6)
+
+
+def _tracks(people: dict[int, list[FloatArray]], coast: float) -> list[_Track]:
+    """The most prominent first. There are only as many as were ever seen at once."""
+    tracks: list[_Track] = []
+    for frame in sorted(people):
+        found = [person for person in people[frame] if enough_joints(person[:, 2])]
+        found = sorted(found, key=_size, reverse=True)[:_MOST_PEOPLE]
+        misfits = [[track.misfit(person, frame, coast) for track in tracks] for person in found]
+        owners = dict(zip(*linear_sum_assignment(np.reshape(misfits, (len(found), len(tracks))))))
+        for index, person in enumerate(found):
+            if index not in owners:
+                tracks.append(_Track())
+            tracks[owners.get(index, -1)].add(person, frame)
+    return sorted(tracks, key=lambda track: -sum(map(_size, track.poses.values())))
+
+
+def read_keypoints(source: Path, reading: Reading) -> Evidence:
+    sheet = read_sheet(files_of(source))
+    first, last = min(sheet.people, default=0), max(sheet.people, default=0)
+    if reading.fps is None and last > first:
         raise SolocapError("a keypoint file has no frame rate; give one with --fps")
-    standard = nearest_standard(fps)
-    times = np.arange(len(points)) / fps
-    return Evidence(
-        times,
-        points[..., :2],
-        points[..., 2],
-        np.zeros((len(points), len(POINTS), len(HINTS))),
-        np.tile(np.eye(3), (len(points), 1, 1)),
-        np.zeros((0, 2, 2)),
-        0,
-        size,
-        standard,
-        round(times[-1] * standard) + 1,
+    if not (size := sheet.size or reading.image_size):
+        raise SolocapError("it does not say how large its pictures were; give --image-size WxH")
+    fps = reading.fps or _PHOTO_FPS
+    start, stop = (
+        first + round(min(time * fps, last - first + 1)) for time in reading.at(fps).trim
     )
+    if start > last:
+        raise SolocapError(f"the trim starts after its end, at {(last - first) / fps:.4g} seconds")
+    frames = range(start, min(stop, last) + 1)
+    check_length(len(frames) / fps / reading.slow_motion)
 
-
-def _points(document: Any) -> tuple[tuple[int, int], FloatArray]:
-    """The picture's size, and X, Y and confidence (frames, POINTS, 3) of one person."""
-    images = sorted(document["images"], key=lambda image: image["id"])
-    sizes = {(int(image["width"]), int(image["height"])) for image in images}
-    if len(sizes) > 1:
-        raise SolocapError("its images differ in size, so they are not the frames of one video")
-    names = {kind["id"]: kind.get("keypoints", []) for kind in document["categories"]}
-    people = defaultdict(list)
-    for annotation in document["annotations"]:
-        person = np.zeros((len(POINTS), 3))
-        rows = np.array(annotation.get("keypoints", []), float).reshape(-1, 3)
-        for name, row in zip(names[annotation["category_id"]], rows):
-            if name in POINTS and np.isfinite(row).all() and row[2] > 0:
-                # COCO's flags are 1 for a hidden joint and 2 for a visible one; scores end at 1.
-                person[POINTS.index(name)] = *row[:2], min(row[2], 1)
-        if person.any():
-            people[annotation["image_id"]].append(person)
-
-    points, last = np.zeros((len(images), len(POINTS), 3)), None
-    for frame, image in enumerate(images):
-        if found := people[image["id"]]:
-            points[frame] = last = _performer(found, last)
-    size = sizes.pop()
-    if min(size) <= 0:
-        raise SolocapError("its images have no width or height")
-    return size, points
-
-
-def _performer(people: list[FloatArray], last: FloatArray | None) -> FloatArray:
-    """The largest person at first, and from then on whoever is nearest to them."""
-
-    def seen(person: FloatArray) -> FloatArray:
-        return person[person[:, 2] > 0, :2]
-
-    if last is None:
-        return max(people, key=lambda person: np.ptp(seen(person), axis=0).sum())
-    return min(people, key=lambda person: np.hypot(*(seen(person).mean(0) - seen(last).mean(0))))
+    tracks = _tracks({f: found for f, found in sheet.people.items() if f in frames}, _COAST_S * fps)
+    if not tracks:
+        raise SolocapError("no person was found")
+    if reading.person > len(tracks):
+        raise SolocapError(f"there is no person {reading.person}: {len(tracks)} found")
+    points, poses = np.zeros((len(frames), len(POINTS), 3)), tracks[reading.person - 1].poses
+    points[np.array(list(poses)) - start] = list(poses.values())
+    if abs(points[..., :2]).max() <= 2:
+        raise SolocapError("its points are fractions of the picture; Solocap needs pixels")
+    times = np.arange(len(frames)) / fps / reading.slow_motion
+    evidence = Evidence.of_points(points, times, size, nearest_standard(fps))
+    return replace(
+        evidence,
+        cuts=find_cuts(evidence, None),
+        start=(start - first) / fps,
+        slow_motion=reading.slow_motion,
+    )

@@ -1,30 +1,45 @@
-"""Follows one performer from frame to frame."""
+"""Follows one performer from frame to frame, and tells them from everybody else."""
 
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import IntArray
+from ...core.arrays import FloatArray, IntArray, length
+from .appearance import likeness, look_of
+from .cast import Person, prominence
 from .crop import Crop
 from .detector import Detection, Detector
+from .finding import bodies_in, settle, unusual_regions, usual_regions
 
-_PRESENT = 0.3  # presence below which the crop has lost the body
-_CONVINCING = 0.55  # mean heat on the limbs that a newly found body needs; furniture reaches 0.4
 _LEAD = 0.6  # share of the last step by which the crop runs ahead
 # A crop that shrinks onto a misread pose cuts the limbs off and never recovers, so its size lags.
 _SIZE_LAG = 0.8
 _MEMORY_S = 1.0  # for this long, a lost performer is looked for where they were
+_SEARCH_S = 0.12  # after that, between searches
+_SURE, _POSSIBLE, _STRANGER = 0.8, 0.62, 0.45  # likeness to the performer
+_RIVAL_MARGIN = 0.06  # by which a body must be more like somebody else, to be them
+_LOOK_S, _LOOKS = 0.4, 40  # between the looks that are remembered, and how many
 
 
 class Tracker:
-    """Every second crop is mirrored: the detector then errs in two ways, which average out."""
+    """Every second crop is mirrored: the detector then errs in two ways, which average out.
 
-    def __init__(self, detector: Detector) -> None:
+    Without a `performer`, it takes the most prominent person that it finds first.
+    """
+
+    def __init__(
+        self, detector: Detector, performer: Person | None = None, others: Sequence[Person] = ()
+    ) -> None:
         self._detector = detector
+        self._appearances = performer.appearances if performer else []
+        self._looks = deque[FloatArray](maxlen=_LOOKS)
+        self._rivals = [look for person in others for look in person.looks]
         self._next: Crop | None = None
         self._last: Crop | None = None
-        self._last_time = -np.inf
-        self._frames = 0
+        self._last_time = self._look_time = self._search_time = -np.inf
+        self._frames = self._searches = 0
 
     def expect(self, crop: Crop) -> None:
         """Look here first in the next frame."""
@@ -33,56 +48,63 @@ class Tracker:
     def follow(self, image: IntArray, time: float) -> Detection | None:
         self._frames += 1
         recent = self._last if time - self._last_time < _MEMORY_S else None
-        found = self._look(image, self._next) if self._next else None
-        if found and self._next:
+        expected = self._next and replace(self._next, mirrored=self._frames % 2 == 0)
+        found = expected and self._detector.detect(image, expected)
+        own = self._ownness(image, found) if found else 0.0
+        if own < _POSSIBLE and (recent or time - self._search_time >= _SEARCH_S):
+            self._search_time = time
+            other = self._search(image, time, recent)
+            if other and self._ownness(image, other) > own + _RIVAL_MARGIN:
+                found, expected, own = other, None, self._ownness(image, other)
+        if not found or (own < _STRANGER and self._rivals):
+            self._next = recent
+            return None
+
+        self._next = found.framing
+        if expected:
             step = found.framing.centre - (recent or found.framing).centre
-            size = (self._next.side / found.framing.side) ** _SIZE_LAG
+            size = (expected.side / found.framing.side) ** _SIZE_LAG
             self._next = Crop(found.framing.centre + _LEAD * step, found.framing.up * size)
-        else:
-            found = self._search(image, recent)
-            self._next = found.framing if found else recent
-        if found:
-            self._last, self._last_time = found.framing, time
+        self._last, self._last_time = found.framing, time
+        if time - self._look_time > _LOOK_S and (own > _SURE or not self._rivals):
+            self._looks.append(look_of(image, found.pixels))
+            self._look_time = time
         return found
 
-    def _look(self, image: IntArray, crop: Crop) -> Detection | None:
-        found = self._detector.detect(image, replace(crop, mirrored=self._frames % 2 == 0))
-        return found if found.presence > _PRESENT and found.framing.side > 8 else None
+    def _ownness(self, image: IntArray, body: Detection) -> float:
+        """How like the performer a body is; 0 if it is clearly somebody else."""
+        known = [*(each.look for each in self._appearances), *self._looks]
+        if not known:
+            return 1.0
+        look = look_of(image, body.pixels)
+        own = likeness(look, np.array(known))
+        return (
+            0.0
+            if self._rivals and likeness(look, np.array(self._rivals)) > own + _RIVAL_MARGIN
+            else own
+        )
 
-    def _search(self, image: IntArray, recent: Crop | None) -> Detection | None:
-        """The body nearest to where the performer just was, or else the most prominent one."""
-        whole, *others = _regions(image)
-        if self._frames > 1:  # an empty stretch must stay cheap: one more region a frame, in turn
-            others = [others[self._frames % len(others)]]
-        for region in [whole, *([replace(recent, up=1.2 * recent.up)] if recent else []), *others]:
-            bodies = [self._settle(image, crop) for crop in self._detector.people(image, region)]
-            found = [body for body in bodies if body]
-            if found and recent:
-                away = [np.hypot(*(body.framing.centre - recent.centre)) for body in found]
-                if min(away) < recent.side:
-                    return found[np.argmin(away)]
-            elif found:
-                return max(found, key=lambda body: body.framing.side * _heat(body))
+    def _search(self, image: IntArray, time: float, recent: Crop | None) -> Detection | None:
+        """The body that is most like the performer, and nearest to where they just were."""
+        whole, *others = [*usual_regions(image), *unusual_regions(image)]
+        if self._searches:  # an empty stretch must stay cheap: one more region a time, in turn
+            others = [others[self._searches % len(others)]]
+        self._searches += 1
+
+        def fit(body: Detection) -> float:
+            if not (self._appearances or self._looks):
+                return 1 + prominence(body, image)
+            away = length(body.framing.centre - recent.centre) / recent.side if recent else 0.0
+            return self._ownness(image, body) - 0.2 * float(away)
+
+        needed = _POSSIBLE if self._rivals else 0.2
+        seen = min(self._appearances, key=lambda each: abs(each.time - time), default=None)
+        if seen and abs(seen.time - time) < _MEMORY_S:
+            body = settle(self._detector, image, seen.framing)
+            if body and fit(body) > _SURE:
+                return body
+        for region in [*([replace(recent, up=1.2 * recent.up)] if recent else []), whole, *others]:
+            best = max(bodies_in(self._detector, image, [region]), key=fit, default=None)
+            if best and fit(best) > needed:
+                return best
         return None
-
-    def _settle(self, image: IntArray, crop: Crop) -> Detection | None:
-        """The person model frames a body roughly; a second look, framed by the first, fits it."""
-        first = self._look(image, crop)
-        second = first and self._look(image, first.framing)
-        return second if second and _heat(second) > _CONVINCING else None
-
-
-def _heat(body: Detection) -> float:
-    """Of the better-seen half of the limbs' joints, so that a waist-up shot counts in full."""
-    return float(np.sort(body.confidence[:12])[6:].mean())
-
-
-def _regions(image: IntArray) -> list[Crop]:
-    """The whole image; then turned views for people not upright, and closer ones for the small."""
-    size = np.array(image.shape[1::-1], float)
-    up, centre = np.array([0.0, -1.0]), size / 2
-    closer = [
-        Crop(size * (x, y), up * size.max() / 4) for x in (0.5, 0.25, 0.75) for y in (0.35, 0.65)
-    ]
-    turned = [Crop(centre, np.array(way) * size.max() / 2) for way in ((0, 1), (1, 0), (-1, 0))]
-    return [Crop(centre, up * size.max() / 2), Crop(centre, up * size.min() / 2), *turned, *closer]

@@ -2,74 +2,109 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from ...core.arrays import IntArray
 from ...core.errors import SolocapError
 from ..files import replacing
+from .frames import Frame, working_size
 
-_LONGEST_SIDE = 1920  # pixels; the detector sees 256, so more only costs time
-
-
-@dataclass(frozen=True)
-class Frame:
-    time: float  # seconds from the first frame
-    _picture: av.VideoFrame
-    _pixel_shape: float
-
-    def image(self) -> IntArray:
-        """RGB bytes (height, width, 3), upright, with square pixels."""
-        picture = self._picture
-        size = np.array([picture.width * self._pixel_shape, picture.height])
-        width, height = np.rint(size * min(1, _LONGEST_SIDE / size.max())).astype(int).tolist()
-        rgb = picture.to_ndarray(format="rgb24", width=width, height=height, interpolation="AREA")
-        return np.ascontiguousarray(np.rot90(rgb, round(picture.rotation / 90)))
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+_SHORTFALL = (0.8, 1.0)  # a stream that ends before this share of its length, less these seconds
+_SEEK_S, _EARLY_S = 4.0, 0.02  # a sample further on than this is sought, not decoded up to
 
 
-@dataclass(frozen=True)
 class Video:
-    frames: Iterator[Frame]
-    fps: float  # as the header has it
-    duration: float | None  # seconds, likewise
+    """Each pass through it opens the file afresh: a stream without an index cannot seek back."""
 
-
-@contextmanager
-def open_video(path: Path) -> Iterator[Video]:
-    try:
-        with path.open("rb") as file, av.open(file, "r") as container:
-            if not container.streams.video:
+    def __init__(self, path: Path) -> None:
+        self._path, self._reformatter = path, VideoReformatter()
+        with self._opened() as stream:
+            self._pixel_shape = float(stream.sample_aspect_ratio or 1)
+            working_size(stream.codec_context.width, stream.codec_context.height)
+            self.fps = float(stream.guessed_rate or 25)
+            whole = stream.container.duration and stream.container.duration / av.time_base
+            own = stream.duration and float(stream.duration * stream.time_base)
+            self.duration: float | None = min(filter(None, (own, whole)), default=None)
+            # The sound may outlast the picture, so only the picture's own length is a promise.
+            self._promised = self.duration if own or len(stream.container.streams) == 1 else None
+            if (first := next(stream.container.decode(stream), None)) is None:
                 raise SolocapError("it holds no picture")
-            stream = container.streams.video[0]
-            stream.codec_context.thread_type = "AUTO"
-            fps = float(stream.guessed_rate or 25)
-            duration = container.duration and container.duration / av.time_base
-            shape = float(stream.sample_aspect_ratio or 1)
-            yield Video(_frames(container.decode(stream), fps, shape), fps, duration)
-    except av.FFmpegError as error:
-        raise SolocapError(f"it is damaged, or not a video ({error.strerror})") from error
+            self._origin = first.time if first.pts is not None else None
+            self._size = working_size(first.width * self._pixel_shape, first.height)
+
+    @contextmanager
+    def _opened(self) -> Iterator[av.VideoStream]:
+        try:
+            with (
+                self._path.open("rb") as file,
+                av.open(file, "r", metadata_errors="ignore") as container,
+            ):
+                cover = av.stream.Disposition.attached_pic
+                streams = [each for each in container.streams.video if not each.disposition & cover]
+                if not streams:
+                    raise SolocapError("it holds no picture")
+                if not streams[0].codec_context:
+                    raise SolocapError("its codec cannot be decoded; convert it to H.264 or ProRes")
+                streams[0].codec_context.thread_type = "AUTO"
+                yield streams[0]
+        except av.FFmpegError as error:
+            raise SolocapError(f"it is damaged, or not a video ({error.strerror})") from error
+
+    def _image(self, picture: av.VideoFrame) -> IntArray:
+        """Every frame has the first one's size."""
+        scaled = self._reformatter.reformat(picture, *self._size, "rgb24", interpolation="AREA")
+        turn = _TURNS.get(round(picture.rotation / 90) % 4)
+        return scaled.to_ndarray() if turn is None else cv2.rotate(scaled.to_ndarray(), turn)
+
+    def _decoded(self, stream: av.VideoStream, start: float) -> Iterator[Frame]:
+        """From the key frame before `start`."""
+        if start > 0 and self._origin is not None:
+            stream.container.seek(int((self._origin + start) / stream.time_base), stream=stream)
+        last = -np.inf
+        for index, picture in enumerate(stream.container.decode(stream)):
+            stamped = picture.pts is not None and self._origin is not None
+            time = picture.time - self._origin if stamped else index / self.fps
+            if time > last:
+                last = time
+                yield Frame(time, partial(self._image, picture))
+
+    def frames(self, start: float = 0.0) -> Iterator[Frame]:
+        last = start
+        with self._opened() as stream:
+            for frame in self._decoded(stream, start - 1):  # some containers seek to after the time
+                if (last := frame.time) > start - 0.5 / self.fps:
+                    yield frame
+        if self._promised and last + 1 / self.fps < _SHORTFALL[0] * self._promised - _SHORTFALL[1]:
+            raise SolocapError(
+                f"it is damaged: it breaks off at {last:.1f} of {self._promised:.1f} seconds"
+            )
+
+    def samples(self, times: Iterable[float]) -> Iterator[Frame]:
+        with self._opened() as stream:
+            frames, last = self._decoded(stream, 0), -np.inf
+            for time in times:
+                if time - max(last, 0) > _SEEK_S and self._origin is not None:
+                    frames = self._decoded(stream, time)
+                if frame := next((each for each in frames if each.time > time - _EARLY_S), None):
+                    last = frame.time
+                    yield frame
 
 
-def _frames(pictures: Iterator[av.VideoFrame], fps: float, pixel_shape: float) -> Iterator[Frame]:
-    first, last = None, -np.inf
-    for index, picture in enumerate(pictures):
-        stamp = index / fps if picture.pts is None else picture.time
-        first = stamp if first is None else first
-        if stamp > last:
-            last = stamp
-            yield Frame(stamp - first, picture, pixel_shape)
-
-
-def write_video(images: Iterable[IntArray], fps: float, path: Path) -> None:
-    with replacing(path) as partial, partial.open("wb") as file, av.open(file, "w", "mp4") as movie:
+def write_video(images: Iterable[IntArray], fps: float, path: Path, key_frames: int = 250) -> None:
+    """`key_frames` is the most frames from one to the next."""
+    with replacing(path) as written, written.open("wb") as file, av.open(file, "w", "mp4") as movie:
         stream = movie.add_stream("libx264", Fraction(fps).limit_denominator(1001))
         for picture in images:
             if not (codec := stream.codec_context).is_open:
                 codec.height, codec.width = picture.shape[:2]
-                codec.options = {"preset": "veryfast"}
+                codec.options = {"preset": "veryfast", "g": str(key_frames)}
             movie.mux(stream.encode(av.VideoFrame.from_ndarray(picture)))
         movie.mux(stream.encode())

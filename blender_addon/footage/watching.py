@@ -1,84 +1,144 @@
-"""Watches a video and gathers the evidence."""
+"""Watches footage and gathers the evidence."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from dataclasses import replace
+from functools import cache
 
+import cv2
 import numpy as np
 
 from ...core.arrays import FloatArray, IntArray
 from ...core.errors import SolocapError
-from ...core.evidence import HINTS, POINTS, Evidence
+from ...core.evidence import HINTS, PEAKS, POINTS, Evidence
+from ...core.settings import Reading, check_length
 from ...core.sightings import solving_rate
 from .background import BackgroundTracker
+from .cast import find_cast
+from .cuts import NEW_SCENE, find_cuts
 from .detector import Detection, Detector
+from .detector_models import HEAVY_MODEL, LANDMARK_MODEL
 from .edges import find_edges
 from .frame_rates import nearest_standard
+from .frames import Footage
+from .second_look import merged
 from .tracking import Tracker
-from .video import Video, open_video
+
+_DRAFT_RATE = 12.0  # frames a second that are looked at, at least
+_MOST_THREADS = 4
+_EDGES_S = 1.0  # between looks for edges
 
 
-def watch(path: Path, progress: Callable[[float], None]) -> Evidence:
-    """`progress` is told the share of the video that has been watched."""
+@cache
+def detector(landmarks: str = LANDMARK_MODEL, cores: int = 1) -> Detector:
+    return Detector(landmarks, min(cores, _MOST_THREADS))
+
+
+class _Notes:
+    """What is kept of each frame. It is all done beside the detector, on another thread."""
+
+    def __init__(self) -> None:
+        self.rows: list[tuple[FloatArray | float, ...]] = []
+        self.edges: list[tuple[FloatArray, int]] = []
+        self.size = (0, 0)
+        self._background = BackgroundTracker()
+        self._new_scene, self._edge_time = True, -np.inf
+
+    def add(self, time: float, image: IntArray, found: Detection | None) -> None:
+        self.size = (image.shape[1], image.shape[0])
+        step, change = self._background.follow(image, found.pixels if found else None)
+        self._new_scene |= change > NEW_SCENE
+        if not found:
+            shapes = (len(POINTS), 2), len(POINTS), (len(POINTS), len(HINTS)), (12, PEAKS, 3)
+            self.rows.append((change, time, *map(np.zeros, shapes), step))
+            return
+        if self._new_scene and time - self._edge_time > _EDGES_S:
+            self.edges.append((find_edges(image, found.pixels), len(self.rows)))
+            self._new_scene, self._edge_time = False, time
+        # A point outside the picture counts as missing.
+        confidence = found.confidence * ((found.pixels >= 0) & (found.pixels <= self.size)).all(1)
+        self.rows.append((change, time, found.pixels, confidence, found.hints, found.peaks(), step))
+
+
+def watch(
+    footage: Footage,
+    reading: Reading,
+    quality: str,
+    progress: Callable[[float], None],
+    cores: int = 1,
+) -> Evidence:
+    """`progress` is told the share of the footage that has been watched."""
+    cv2.setNumThreads(1)  # its threads spin, on cores that have better things to do
+    reading = reading.at(footage.fps)
+    start, end = reading.trim[0], min(reading.trim[1], footage.duration or np.inf)
+    if start >= (footage.duration or np.inf):
+        raise SolocapError(f"the trim starts after its end, at {footage.duration:.4g} seconds")
+    check_length((end - start) / reading.slow_motion if footage.duration else 0)
+    cast = find_cast(detector(LANDMARK_MODEL, cores), footage, reading.trim)
+    if reading.person > max(len(cast), 1):
+        raise SolocapError(f"there is no person {reading.person}: {len(cast)} found")
+    performer = cast.pop(reading.person - 1) if cast else None
+    tracker, notes = Tracker(detector(LANDMARK_MODEL, cores), performer, cast), _Notes()
+    second = detector(HEAVY_MODEL, cores) if quality == "best" else None
+
     stamps: list[float] = []
-    rows: list[tuple[FloatArray, ...]] = []
-    times, steps, edges = [], [], None
-    # While the detector runs, a helper follows the last frame's background and reads the next.
-    with open_video(path) as video, ThreadPoolExecutor(1) as helper:
-        tracker, background = Tracker(Detector()), BackgroundTracker()
-        images = _needed_images(video, stamps)
-        coming = helper.submit(next, images, None)
+    images = _needed_images(footage, reading, quality, stamps)
+    with ThreadPoolExecutor(1) as helper:
+        coming, noted = helper.submit(next, images, None), helper.submit(int)
         while arrived := coming.result():
             coming = helper.submit(next, images, None)
             time, image = arrived
-            size = (image.shape[1], image.shape[0])
             found = tracker.follow(image, time)
-            steps.append(helper.submit(background.follow, image, found.pixels if found else None))
-            if found and edges is None:
-                edges = helper.submit(find_edges, image, found.pixels), len(rows)
-            times.append(time)
-            rows.append(_row(found, size))
-            progress(min(time / (video.duration or np.inf), 1.0))
-    if edges is None:
+            if found and second:
+                found = merged(
+                    found,
+                    second.detect(image, replace(found.crop, mirrored=not found.crop.mirrored)),
+                )
+            noted.result()
+            noted = helper.submit(notes.add, time, image, found)  # type: ignore[arg-type]
+            progress(min(time * reading.slow_motion / max(end - start, 1e-3), 1.0))
+        noted.result()
+    if not notes.edges:
         raise SolocapError("no person was found")
-    fps = nearest_standard(_usual_rate(np.diff(stamps)) if len(stamps) > 1 else video.fps)
-    pixels, confidence, hints = map(np.array, zip(*rows))
-    return Evidence(
-        np.array(times),
-        pixels,
-        confidence,
-        hints,
-        np.array([step.result() for step in steps]),
-        edges[0].result(),
-        edges[1],
-        size,
+
+    fps = nearest_standard(_usual_rate(np.diff(stamps), footage.fps))
+    changes, *arrays = map(np.array, zip(*notes.rows))
+    evidence = Evidence(
+        *arrays,
+        np.concatenate([edges for edges, _ in notes.edges]),
+        np.concatenate([np.full(len(edges), frame) for edges, frame in notes.edges]),
+        np.zeros(0, int),
+        notes.size,
         fps,
-        round(stamps[-1] * fps) + 1,
+        round((stamps[-1] - stamps[0]) / reading.slow_motion * fps) + 1,
+        stamps[0],
+        reading.slow_motion,
     )
+    cuts = find_cuts(evidence, changes)
+    evidence.background[cuts] = np.eye(3)
+    return replace(evidence, cuts=cuts)
 
 
-def _needed_images(video: Video, stamps: list[float]) -> Iterator[tuple[float, IntArray]]:
-    """Frames at about the solver's rate, with their times. Every frame's time goes in `stamps`."""
-    beat, due = 1 / solving_rate(video.fps), 0.0
-    for frame in video.frames:
+def _needed_images(
+    footage: Footage, reading: Reading, quality: str, stamps: list[float]
+) -> Iterator[tuple[float, IntArray]]:
+    """Frames at about the solver's rate, with their real times. Every frame's stamp is noted."""
+    fps = footage.fps * reading.slow_motion
+    beat = max(fps // _DRAFT_RATE, 1) / fps if quality == "draft" else 1 / solving_rate(footage.fps)
+    due = 0.0
+    for frame in footage.frames(reading.trim[0]):
+        if frame.time > reading.trim[1] + 0.5 / footage.fps:
+            break
         stamps.append(frame.time)
-        if frame.time >= due:
-            due = frame.time + beat - 0.5 / video.fps
-            yield frame.time, frame.image()
+        check_length(time := (frame.time - stamps[0]) / reading.slow_motion)
+        if time >= due:
+            due = time + beat - 0.5 / fps
+            yield time, frame.image()
 
 
-def _row(found: Detection | None, size: tuple[int, int]) -> tuple[FloatArray, ...]:
-    """Pixels, confidence and hints. A point outside the picture counts as missing."""
-    if not found:
-        return (
-            np.zeros((len(POINTS), 2)),
-            np.zeros(len(POINTS)),
-            np.zeros((len(POINTS), len(HINTS))),
-        )
-    inside = ((found.pixels >= 0) & (found.pixels <= size)).all(1)
-    return found.pixels, found.confidence * inside, found.hints
-
-
-def _usual_rate(intervals: FloatArray) -> float:
-    """Dropped frames do not count, and a coarse clock averages out."""
-    return float(1 / intervals[intervals < 1.4 * np.median(intervals)].mean())
+def _usual_rate(intervals: FloatArray, stated: float) -> float:
+    """Dropped frames do not count. The `stated` rate stands, if a millisecond clock explains the rest."""
+    if not len(intervals):
+        return stated
+    usual = intervals[intervals < 1.4 * np.median(intervals)]
+    return stated if abs(usual.sum() - len(usual) / stated) < 1e-3 else float(1 / usual.mean())

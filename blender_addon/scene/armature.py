@@ -1,41 +1,93 @@
-"""Builds the default armature."""
+"""Builds armatures: the default one, and any other from its bones' matrices."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...core import rotations as rot
-from ...core.arrays import FloatArray
+from ...core.arrays import FloatArray, length
 from ...core.body import BONES, PARENTS, TIPS, Body
+from ...core.retarget.skeleton import OBJECT
+from .marks import OURS
+
+ROOT = "root"
+# Blender's FBX importer connects a bone that starts at its parent's tip, and then ignores its travel.
+_ROOT_AHEAD = 0.005
 
 
-def rest_axes(body: Body) -> FloatArray:
-    """(BONES, 3, 3): Y runs along each bone, and Z is forward, or up where the bone points forward.
-
-    Knees, elbows and the spine then all bend about their own X.
-    """
-    along = body.rest[TIPS] - body.rest[: len(BONES)]
-    is_foot = np.array([name.endswith(("Foot", "ToeBase")) for name in BONES])
-    return rot.frame(along, np.where(is_foot[:, None], rot.Z, -rot.Y))[..., [2, 0, 1]]
-
-
-def add_armature(context: bpy.types.Context, body: Body, name: str) -> bpy.types.Object:
-    """A new armature in its T-pose over the origin, as the only selected object."""
-    if context.mode != "OBJECT":
+@contextmanager
+def object_mode(context: bpy.types.Context, only_from_edit: bool = False) -> Iterator[None]:
+    """Bones are up to date only outside Edit Mode. The mode is back if its object is still active."""
+    active = context.view_layer.objects.active
+    mode = active.mode if active and (active.mode == "EDIT" or not only_from_edit) else "OBJECT"
+    if mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
+    try:
+        yield
+    finally:
+        if mode != "OBJECT" and context.view_layer.objects.active == active:
+            bpy.ops.object.mode_set(mode=mode)
+
+
+def scene_unit() -> float:
+    """Metres."""
+    units = bpy.context.scene.unit_settings
+    return 1.0 if units.system == "NONE" else units.scale_length
+
+
+def activate(context: bpy.types.Context, rig: bpy.types.Object) -> None:
     for selected in context.selected_objects:
         selected.select_set(False)
-    rig = bpy.data.objects.new(name, bpy.data.armatures.new(name))
-    context.scene.collection.objects.link(rig)
     context.view_layer.objects.active = rig
     rig.select_set(True)
 
+
+def build_armature(
+    context: bpy.types.Context,
+    name: str,
+    parents: dict[str, str],
+    matrices: FloatArray,
+    lengths: Sequence[float] | FloatArray,
+) -> bpy.types.Object:
+    """A new armature, as the only selected object. `parents` lists them before their children."""
+    rig = bpy.data.objects.new(name, bpy.data.armatures.new(name))
+    context.scene.collection.objects.link(rig)
+    activate(context, rig)
     bpy.ops.object.mode_set(mode="EDIT")
-    for index, (bone_name, axes) in enumerate(zip(BONES, rest_axes(body))):
-        bone = rig.data.edit_bones.new(bone_name)
-        bone.head, bone.tail = body.rest[index], body.rest[TIPS[index]]
-        bone.align_roll(axes[:, 2])
-        if index:
-            bone.parent = rig.data.edit_bones[BONES[PARENTS[index]]]
-            bone.use_connect = bool(TIPS[PARENTS[index]] == index)
+    bones = rig.data.edit_bones
+    for (bone_name, parent), matrix, size in zip(parents.items(), matrices, lengths):
+        bone = bones.new(bone_name)
+        bone.tail = (0, size, 0)
+        bone.matrix = Matrix(matrix.tolist())
+        bone.parent = bones[parent] if parent else None
     bpy.ops.object.mode_set(mode="OBJECT")
+    return rig
+
+
+def add_armature(
+    context: bpy.types.Context, body: Body, name: str, rooted: bool
+) -> bpy.types.Object:
+    """The default armature, in its T-pose over the origin.
+
+    Y runs along each bone, and Z is forward, or up where the bone points forward. Knees, elbows and
+    the spine then all bend about their own X.
+    """
+    parents = {bone: BONES[i] for bone, i in zip(BONES, PARENTS)}
+    parents["Hips"] = ROOT if rooted else OBJECT
+    heads, along = body.rest[: len(BONES)], body.rest[TIPS] - body.rest[: len(BONES)]
+    if rooted:
+        parents = {ROOT: OBJECT, **parents}
+        heads = np.vstack([np.zeros(3), heads + _ROOT_AHEAD * rot.Y])
+        along = np.vstack([0.2 * rot.Z, along])
+    is_foot = np.array([bone.endswith(("Foot", "ToeBase")) for bone in parents])
+    matrices = np.tile(np.eye(4), (len(parents), 1, 1))
+    matrices[:, :3, :3] = rot.frame(along, np.where(is_foot[:, None], rot.Z, -rot.Y))[
+        ..., [2, 0, 1]
+    ]
+    matrices[:, :3, 3] = heads / scene_unit()
+    rig = build_armature(context, name, parents, matrices, length(along) / scene_unit())
+    rig.data[OURS] = True
     return rig

@@ -18,9 +18,16 @@ def new_action(rig: bpy.types.Object, name: str) -> bpy.types.Action:
     return action
 
 
-def channels(rig: bpy.types.Object) -> Any:
-    """What holds the `fcurves` and `groups` of the action that plays on `rig`."""
-    animation = rig.animation_data
+def channels(action: bpy.types.Action) -> Any:
+    """What holds the `fcurves` and `groups` of an action from `new_action`."""
     if _SLOTTED:
-        return animation.action.layers[0].strips[0].channelbag(animation.action_slot, ensure=True)
-    return animation.action
+        return action.layers[0].strips[0].channelbag(action.slots[0], ensure=True)
+    return action
+
+
+def all_curves(action: bpy.types.Action) -> list[bpy.types.FCurve]:
+    """Of any action."""
+    if _SLOTTED:
+        strips = [strip for layer in action.layers for strip in layer.strips]
+        return [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
+    return list(action.fcurves)

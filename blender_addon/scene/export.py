@@ -1,92 +1,99 @@
-"""Writes a keyed armature to a file."""
+"""Writes what a rig plays to an FBX, GLB or BVH file, and leaves the scene as it was."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
 
 from ...core.errors import SolocapError
-from ...core.take import Take
-from ..files import replacing
-from ..quiet import STDOUT, silenced
-from .compat import channels
-from .takes import add_take
+from ..formats import FORMATS, Export
+from .armature import object_mode
+from .baking import bake, copy_mesh, meshes_of
+from .fbx_file import remove_node
+from .marks import playing, playing_take
+from .operator_errors import writing
+from .rigs import Corrections, read_target
+from .sampling import Layout, facing_forward, layout_for, played_frames, sample, to_upright
+from .workshop import workshop
 
 
-def _frame_range(rig: bpy.types.Object) -> tuple[int, int]:
-    first, last = rig.animation_data.action.frame_range
-    return round(first), round(last)
+def export(
+    context: bpy.types.Context,
+    rig: bpy.types.Object,
+    path: Path,
+    options: Export,
+    corrections: Corrections,
+    clip: str | None = None,
+) -> None:
+    """One clip, baked on whole frames. The format is the extension's."""
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in FORMATS:
+        raise SolocapError(f"{path}: the format must be one of {', '.join(FORMATS)}")
+    frames = played_frames(rig)
+    action = (playing_take(rig, frames[0]) or playing(rig)[0]).action
+    clip = clip or action.name
+    with object_mode(context):
+        target = read_target(rig, corrections) if options.engine else None
+        meshes = meshes_of(context, rig) if options.mesh and kind != "bvh" else {}
+
+    # An FBX's clip is named after its scene.
+    with writing(path) as partial, workshop(context, clip) as shop:
+        context.scene.collection.objects.link(rig)
+        played = sample(context, rig, frames)
+        context.scene.collection.objects.unlink(rig)
+        upright = None
+        if target:
+            upright = to_upright(rig, target)
+            played = played if action.use_cyclic else facing_forward(played, target, upright)
+        layout = layout_for(rig, kind, options.engine, played.placed[0], upright)
+        copy = bake(shop, rig, played, layout, clip, kind)
+        for mesh, matrix in meshes.items():
+            copy_mesh(shop, mesh, layout.to_file @ played.placed[0] @ matrix, rig, copy)
+        {"fbx": _write_fbx, "glb": _write_glb, "bvh": _write_bvh}[kind](partial, copy, layout)
 
 
-@contextmanager
-def _ready_to_bake(scene: bpy.types.Scene, rig: bpy.types.Object) -> Iterator[None]:
-    """The scene's range is the action's, and the current frame, outside it, shows the rest pose.
-
-    Without a mesh an FBX has no bind pose, and readers take the current frame's pose for it.
-    """
-    kept = scene.frame_start, scene.frame_end, scene.frame_current
-    scene.frame_start, scene.frame_end = _frame_range(rig)
-    resting = scene.frame_end + 2
-    curves = [curve for curve in channels(rig).fcurves if curve.data_path.startswith("pose.bones")]
-    overrides = [(curve, curve.modifiers.new("GENERATOR")) for curve in curves]
-    try:
-        for curve, override in overrides:
-            name = curve.data_path.rpartition(".")[2]
-            one = name == "scale" or (name, curve.array_index) == ("rotation_quaternion", 0)
-            override.coefficients = (float(one), 0.0)
-            override.use_restricted_range = True
-            override.frame_end, override.frame_start = resting + 1, resting - 1
-        scene.frame_set(resting)
-        yield
-    finally:
-        for curve, override in overrides:
-            curve.modifiers.remove(override)
-        scene.frame_start, scene.frame_end = kept[:2]
-        scene.frame_set(kept[2])
+def _write_fbx(path: str, copy: bpy.types.Object, layout: Layout) -> None:
+    bpy.ops.export_scene.fbx(
+        filepath=path,
+        axis_up=layout.space.up,
+        axis_forward=layout.space.forward,
+        use_space_transform=False,
+        global_scale=layout.space.unit,
+        apply_unit_scale=False,
+        apply_scale_options="FBX_SCALE_ALL",
+        armature_nodetype="NULL",
+        add_leaf_bones=False,
+        path_mode="COPY",
+        embed_textures=True,
+        bake_anim_simplify_factor=0,
+        bake_anim_use_all_actions=False,
+        bake_anim_use_nla_strips=False,
+    )
+    if not layout.node:
+        remove_node(Path(path), copy.name)
 
 
-def export_fbx(context: bpy.types.Context, rig: bpy.types.Object, path: Path) -> None:
-    """The rig alone, over its action's frames. The scene is left as it was."""
-    with (
-        _writing(path) as partial,
-        _ready_to_bake(context.scene, rig),
-        context.temp_override(selected_objects=[rig]),
-    ):
-        bpy.ops.export_scene.fbx(
-            filepath=partial,
-            use_selection=True,
-            add_leaf_bones=False,
-            apply_scale_options="FBX_SCALE_UNITS",
-            bake_anim_simplify_factor=0,
-            bake_anim_use_all_actions=False,
-            bake_anim_use_nla_strips=False,
-        )
+def _write_glb(path: str, copy: bpy.types.Object, layout: Layout) -> None:
+    bpy.ops.export_scene.gltf(
+        filepath=path,
+        export_format="GLB",
+        use_active_scene=True,
+        export_animation_mode="ACTIVE_ACTIONS",
+        export_nla_strips_merged_animation_name=copy.animation_data.action.name,
+        export_frame_range=True,
+        export_anim_slide_to_zero=True,
+    )
 
 
-def write_take(take: Take, name: str, path: Path) -> None:
-    """A .blend or an FBX of the take alone, at the footage's rate. It replaces the open scene."""
-    with silenced(STDOUT):
-        bpy.ops.wm.read_factory_settings(use_empty=True)
-        scene, fps = bpy.context.scene, take.evidence.fps
-        scene.name = name  # an FBX's clip is named after its scene
-        scene.render.fps, scene.render.fps_base = round(fps), round(fps) / fps
-        rig = add_take(bpy.context, take, name)
-        scene.frame_start, scene.frame_end = _frame_range(rig)
-        if path.suffix.lower() == ".fbx":
-            export_fbx(bpy.context, rig, path)
-        else:
-            with _writing(path) as partial:
-                bpy.ops.wm.save_as_mainfile(filepath=partial, copy=True)
+def _write_bvh(path: str, copy: bpy.types.Object, layout: Layout) -> None:
+    scene = bpy.context.scene
+    bpy.ops.export_anim.bvh(
+        filepath=path, frame_start=scene.frame_start, frame_end=scene.frame_end, rotate_mode="YXZ"
+    )
 
 
-@contextmanager
-def _writing(path: Path) -> Iterator[str]:
-    """`replacing`, for an operator to write to."""
-    try:
-        with replacing(path) as partial:
-            yield str(partial.absolute())
-    except RuntimeError as error:
-        # An operator's error holds a traceback; its cause is the last line that names an error.
-        causes = [line for line in str(error).splitlines() if "Error" in line] or [str(error)]
-        raise SolocapError(f"cannot write {path}: {causes[-1]}") from error
+def save_blend(path: Path) -> None:
+    """A copy of the open file. Its paths are made absolute, since it is moved once it is whole."""
+    if bpy.data.filepath:
+        bpy.ops.file.make_paths_absolute()
+    with writing(path) as partial:
+        bpy.ops.wm.save_as_mainfile(filepath=partial, copy=True, relative_remap=False)

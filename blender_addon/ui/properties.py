@@ -1,67 +1,142 @@
-"""The panel's fields."""
+"""The sidebar's fields, which are saved with the scene."""
 
-from typing import Any
+from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, StringProperty
+from bpy.props import EnumProperty, IntVectorProperty, PointerProperty, StringProperty
 
-from ...core.settings import FOCALS, HEIGHTS, SMOOTHINGS, Settings, Smoothing
+from ...core import settings
+from ...core.errors import SolocapError
+from ...core.settings import Reading, Settings
+from ..sources import IMAGES, KEYPOINTS
+from .fields import TakeFields, choice, number, switch
 
 # Blender 4.5 warns of a path that starts with // unless the property says that it expects one.
 _PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+_FRAMES = (-1_000_000, 1_000_000)
+# In the order of the solver's limbs, after the whole body.
+LIMBS = {
+    "BODY": "Whole Body",
+    "LEFT_LEG": "Left Leg",
+    "LEFT_ARM": "Left Arm",
+    "RIGHT_LEG": "Right Leg",
+    "RIGHT_ARM": "Right Arm",
+}
+SCOPES = {
+    "spread": "On the frames around too, for as long as the same ambiguity lasts",
+    "frame": "On this frame only",
+    "range": "Over the range",
+}
 
 
-def _number(
-    name: str, description: str, default: float, limits: tuple[float, float], **more: Any
-) -> Any:
-    low, high = limits
-    return FloatProperty(
-        name=name,
-        description=description,
-        default=default,
-        min=low,
-        max=high,
-        options=set(),
-        **more,
+def limb_field() -> EnumProperty:
+    items = [(key, label, f"Work on the {label.lower()}") for key, label in LIMBS.items()]
+    return EnumProperty(
+        name="Limb", description="What a pick changes", items=items, options={"SKIP_SAVE"}
     )
 
 
-def _switch(name: str, description: str, default: bool = False) -> Any:
-    return BoolProperty(name=name, description=description, default=default, options=set())
+def limb_index(key: str) -> int:
+    return list(LIMBS).index(key) - 1
 
 
-def _smoothing(name: str) -> Any:
-    return _number(
-        name, "0 is no smoothing; more is calmer and less exact", 1, SMOOTHINGS, soft_max=4
-    )
+def _forget_performer(self: "SolocapProperties", context: bpy.types.Context) -> None:
+    self.person = 1
 
 
-class SolocapProperties(bpy.types.PropertyGroup):
+class SolocapProperties(TakeFields, bpy.types.PropertyGroup):
     clip: StringProperty(
         name="Clip",
-        description="A video of one performer, or a COCO keypoint file",
+        description="A video, photograph, keypoint file or saved take",
         subtype="FILE_PATH",
         options=_PATH_OPTIONS,
+        update=_forget_performer,
     )
-    fps: _number("Frame Rate", "A keypoint file does not say its own", 30, (1, 1000))
-    use_height: _switch("Set Height", "Give the performer's height instead of an average adult's")
-    height: _number(
-        "Height", "Sets the scale of the rig and its travel", 1.72, HEIGHTS, unit="LENGTH"
+    movie_clip: PointerProperty(
+        type=bpy.types.MovieClip,
+        name="Movie Clip",
+        description="Capture this instead of a file",
+        update=_forget_performer,
     )
-    use_focal: _switch("Set Lens", "Give the focal length instead of estimating it")
-    focal: _number("Lens", "Focal length, full-frame equivalent", 26, FOCALS, unit="CAMERA")
-    foot_lock: _switch(
-        "Foot Lock", "Hold contacts still. Off, a treadmill walk stays in place", True
+    rig: PointerProperty(
+        type=bpy.types.Object,
+        name="Rig",
+        description="The armature that gets the action. Empty makes a new one",
+        poll=lambda _, each: each.type == "ARMATURE",
     )
-    smooth_torso: _smoothing("Smooth Torso")
-    smooth_head: _smoothing("Head")
-    smooth_arms: _smoothing("Arms")
-    smooth_legs: _smoothing("Legs")
+    quality: choice("Quality", "Speed against exactness", settings.QUALITIES, "standard")
+    search: choice("Search", "Where other poses are searched for", settings.SEARCHES, "auto")
+    person: number("Performer", "1 is the most prominent person", 1, (1, 99))
+    sequence: switch("Sequence", "This file is one frame; capture all that are in its folder")
+    fps: number(
+        "Frame Rate",
+        "Keypoints and image sequences do not say their own",
+        30.0,
+        settings.FRAME_RATES,
+    )
+    image_size: IntVectorProperty(
+        name="Image Size",
+        description="For keypoint files that do not say it; 0 if they do",
+        size=2,
+        min=0,
+        options=set(),
+    )
+    use_frames: switch("Trim", "Capture only some of the footage")
+    first: number("First", "Of the footage's own frames", 1, (1, _FRAMES[1]))
+    last: number("Last", "Of the footage's own frames", 250, (1, _FRAMES[1]))
+    slow_motion: number(
+        "Slow Motion",
+        "How many times slower than life the footage plays",
+        1.0,
+        settings.SLOW_MOTIONS,
+    )
+    use_focal: switch("Set Lens", "Give the focal length instead of estimating it")
+    focal: number(
+        "Lens", "Focal length, full-frame equivalent", 26.0, settings.FOCALS, unit="CAMERA"
+    )
+
+    limb: limb_field()
+    scope: choice("Scope", "Where a pick holds", SCOPES, "spread")
+    range_first: number("From", "The range's first frame", 1, _FRAMES)
+    range_last: number("To", "The range's last frame", 1, _FRAMES)
+    show_ghosts: switch("Ghosts", "Draw the candidates around the rig", True)
+    show_strip: switch(
+        "Timeline Strip", "Draw doubt, gaps, contacts and picks in the timeline", True
+    )
+
+    def path(self) -> str:
+        return self.movie_clip.filepath if self.movie_clip else self.clip
+
+    def may_be_sequence(self) -> bool:
+        return not self.movie_clip and self.clip.lower().endswith((*IMAGES, "_keypoints.json"))
+
+    def has_keypoints(self) -> bool:
+        return self.path().lower().endswith(KEYPOINTS)
+
+    def is_sequence(self) -> bool:
+        return (
+            self.movie_clip.source == "SEQUENCE"
+            if self.movie_clip
+            else self.sequence and self.may_be_sequence()
+        )
+
+    def source(self) -> Path:
+        if not self.path():
+            raise SolocapError("choose a clip first")
+        path = Path(bpy.path.abspath(self.path())).absolute()
+        return path.parent if self.is_sequence() else path
+
+    def reading(self) -> Reading:
+        if self.use_frames and self.first > self.last:
+            raise SolocapError("the trim's last frame comes before its first")
+        return Reading(
+            fps=round(self.fps, 4),
+            image_size=tuple(self.image_size) if all(self.image_size) else None,
+            frames=(self.first, self.last) if self.use_frames else None,
+            slow_motion=round(self.slow_motion, 4),
+            person=self.person,
+        )
 
     def settings(self) -> Settings:
-        return Settings(
-            self.height if self.use_height else None,
-            self.focal if self.use_focal else None,
-            self.foot_lock,
-            Smoothing(self.smooth_torso, self.smooth_head, self.smooth_arms, self.smooth_legs),
-        )
+        focal = round(self.focal, 4) if self.use_focal else None
+        return self.solving(Settings(focal=focal, quality=self.quality, search=self.search))

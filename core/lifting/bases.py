@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import rotations as rot
 from ..arrays import FloatArray, length
-from .proposal import MODELS
+from ..models import weights_of
 
 # Pairs of `body.JOINTS` a fixed length apart: the eight limb bones, the hips and the shoulders.
 # The last two are the torso's sides, which only keep it from running away.
@@ -46,7 +46,7 @@ class Bases:
 
 @cache
 def shipped_bases() -> Bases:
-    return Bases(**np.load(MODELS / "bases.npz"))
+    return Bases(**weights_of("bases"))
 
 
 def centred(joints: FloatArray) -> FloatArray:

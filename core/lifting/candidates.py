@@ -1,100 +1,109 @@
-"""The alternatives for every frame: what else the same evidence could mean."""
+"""The alternatives for every frame: what else the same evidence could mean, and the doubt."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, log_softmax, softmax
 
 from .. import rotations as rot
-from ..arrays import FloatArray, dot, length, unit
-from ..body import HINGE_AXES, JOINTS, LIMB_NAMES, LIMBS, Body
-from .bases import centred, edge_lengths, shipped_bases
+from ..arrays import BoolArray, FloatArray, dot, length, smooth, unit
+from ..body import HINGE_AXES, JOINTS, LIMBS
+from ..framewise import Framewise
+from ..models import weights_of
+from ..sightings import Sightings
+from .anatomy import is_possible, with_lengths
+from .bases import centred, shipped_bases
+from .mistakes import undone
 from .proposal import Proposal
+from .second_guess import FAR_OFF, clues, second_guess
 from .sparse import Problem, Terms, lift
-from .swaps import ARMS_SWAPPED, FACING_SWAPPED, LEGS_SWAPPED, NO_SWAP, ORDERS, find_swaps, swap
-from .view import View
+from .swaps import find_swaps, swap
+from .view import View, features
 
-# What each candidate starts from. The numbering is the same on every frame.
-KINDS = (
-    "best guess",
-    *(f"{limb} at another depth" for limb in LIMB_NAMES),
-    "legs swapped",
-    "arms swapped",
-    "facing the other way",
-)
-_SWAPS = [NO_SWAP] * 5 + [LEGS_SWAPPED, ARMS_SWAPPED, FACING_SWAPPED]
-LABELS = ORDERS[_SWAPS, : len(JOINTS)]  # (KINDS, JOINTS): the point that each joint is fitted to
+COUNT = 8
+VISIBLE = 0.1  # metres at some joint, between any two candidates
+DOUBTFUL = 0.15  # a limb's doubt from which it is worth a look
 
-_TERMS = Terms(sparsity=0.006, limbs=3.0, prior=0.003, rounding=0.03, diversity=3.0, iterations=3)
-_SURPRISE = 0.03  # the weight of the prior when candidates are ranked, not fitted
-_HANDICAP = 0.3  # of the alternatives: where all are doubtful, changing among them only adds jumps
+_TERMS = Terms(sparsity=0.006, limbs=3.0, prior=0.003, rounding=0.03, iterations=3)
 _SURENESS = 6  # exponent on confidence: the network has already made the most of doubtful points
-_VISIBLE_CHANGE = 0.15  # metres
-_FRAMES_AT_ONCE = 32
+_FROM_EVIDENCE = 0.7  # share of the doubt; the rest is the chance of the candidates that disagree
+_FRAMES_AT_ONCE = 256
+_STEADY_FRAMES = 1.0
 
 
 @dataclass(frozen=True)
-class Candidates:
-    joints: FloatArray  # (frames, KINDS, JOINTS, 3), metres, view space, centred
-    costs: FloatArray  # (frames, KINDS), metres of reprojection error; lower is likelier
+class Candidates(Framewise):
+    """The first is the one in use until a pick; the others follow by their cost."""
+
+    fitted: (
+        FloatArray  # (frames, JOINTS, 3), the first before its bones are given their exact lengths
+    )
+    joints: FloatArray  # (frames, COUNT, JOINTS, 3), metres, view space, centred
+    costs: FloatArray  # (frames, COUNT), minus the log of the chance; infinite where there is none
+    doubt: FloatArray  # (frames, limbs), the chance that a bone is more than 30 degrees off
+    searched: BoolArray  # (frames,)
 
 
-def alternatives(joints: FloatArray, hinges: FloatArray) -> FloatArray:
-    """(frames, KINDS, JOINTS, 3): poses that look like `joints` from the camera.
-
-    `hinges` (frames, limbs, 3) are the axes that knees and elbows would best keep bending about.
-    """
-    starts = joints[:, LABELS]
-    starts[:, -1, :, 2] = 2 * joints[..., 2].mean(1, keepdims=True) - starts[:, -1, :, 2]
-
-    # Either bone of a limb, or both, can point the other way in depth.
-    limbs = joints.reshape(-1, 4, 1, 3, 3)
-    signs = np.ones((3, 2, 3))
-    signs[..., 2] = [(1, -1), (-1, 1), (-1, -1)]
-    bones = np.diff(limbs, axis=-2) * signs
-    flipped = limbs[..., :1, :] + bones.cumsum(-2)
-    change = length(flipped - limbs[..., 1:, :]).max(-1)
-    bend = np.cross(unit(bones[..., 0, :]), unit(bones[..., 1, :]))
-    against = (length(bend) - dot(bend, hinges[:, :, None])) / 2
-    best = (against + np.maximum(change, 3 * _VISIBLE_CHANGE - 2 * change)).argmin(-1)
-    for limb in range(4):
-        starts[:, 1 + limb, 3 * limb + 1 : 3 * limb + 3] = flipped[
-            range(len(best)), limb, best[:, limb]
-        ]
-    return starts
-
-
-def find_candidates(
-    proposal: Proposal, view: View, confidence: FloatArray, body: Body
-) -> Candidates:
+def lifted_proposal(
+    proposal: Proposal, view: View, confidence: FloatArray, lengths: FloatArray
+) -> FloatArray:
+    """(frames, JOINTS, 3): fitted to the points again, as a sparse pose with these bone lengths."""
     nearness = view.size / proposal.radius
     points = view.points[:, : len(JOINTS)] * proposal.radius[:, None, None]
     seen = np.dstack([points, confidence[:, : len(JOINTS)] ** _SURENESS])
     expected = proposal.joints[..., :2] / (1 + proposal.joints[..., 2:] * nearness[:, None, None])
-    seen = swap(seen, find_swaps(points, seen[..., 2] > 0, expected))[:, LABELS]
+    seen = swap(seen, find_swaps(points, seen[..., 2] > 0, expected))[:, None]
+    starts, doubt = proposal.joints[:, None], proposal.joint_error[:, None]
+    problem = Problem(seen[..., :2], seen[..., 2], lengths, starts, doubt, nearness[:, None])
+    return lift(problem, shipped_bases(), _TERMS).joints[:, 0]
 
+
+def find_candidates(
+    proposal: Proposal, view: View, sightings: Sightings, up: FloatArray, lengths: FloatArray
+) -> Candidates:
+    """`up` is in steady space, and `lengths` are the body's `EDGES`."""
     hinges = rot.rotate(proposal.rotations[:, LIMBS[:, 0]], HINGE_AXES)
-    starts = alternatives(proposal.joints, hinges)
-    doubt = proposal.joint_error[:, LABELS]
-    lengths = edge_lengths(body.rest[JOINTS])
-    joints, costs = [], []
-    for first in range(0, len(starts), _FRAMES_AT_ONCE):
-        at = slice(first, first + _FRAMES_AT_ONCE)
-        problem = Problem(
-            seen[at, ..., :2],
-            seen[at, ..., 2],
-            lengths,
-            starts[at],
-            doubt[at],
-            nearness[at, None],
-        )
-        lifted = lift(problem, shipped_bases(), _TERMS)
-        surprise = (
-            abs(lifted.joints - centred(proposal.joints[at, None])) / proposal.joint_error[at, None]
-        )
-        joints.append(lifted.joints)
-        costs.append(
-            lifted.reprojection + lifted.implausibility + _SURPRISE * surprise.sum((-1, -2))
-        )
-    return Candidates(
-        np.concatenate(joints), np.concatenate(costs) + _HANDICAP * (np.arange(len(KINDS)) > 0)
+    shown = features(view, sightings.confidence, sightings.hints, up)
+    inputs = clues(shown, proposal.joints, proposal.joint_error, proposal.radius, hinges)
+    shifts, odds, doubt = (
+        smooth(out, _STEADY_FRAMES) for out in second_guess(weights_of("second_guess"), inputs)
     )
+    parts = []
+    for start in range(0, len(inputs), _FRAMES_AT_ONCE):
+        at = slice(start, start + _FRAMES_AT_ONCE)
+        first = lifted_proposal(proposal[at], view[at], sightings.confidence[at], lengths)
+        pool = np.concatenate(
+            [first[:, None], first[:, None] + shifts[at], undone(first, hinges[at])], 1
+        )
+        joints, costs = distinct(
+            with_lengths(pool, lengths).astype("f4"), -log_softmax(odds[at], 1), lengths
+        )
+        chance = _FROM_EVIDENCE * expit(doubt[at]) + (1 - _FROM_EVIDENCE) * _disagreement(
+            joints, costs
+        )
+        parts.append(Candidates(first, joints, costs, chance, np.zeros(len(joints), bool)))
+    return Candidates.joined(parts)
+
+
+def distinct(
+    pool: FloatArray, costs: FloatArray, lengths: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The first of each frame's poses, then the cheapest that are possible and visibly new."""
+    frames, pool = np.arange(len(pool)), centred(pool)
+    left = np.where(is_possible(pool, lengths), costs, np.inf)
+    chosen, kept = [pool[:, 0]], [costs[:, 0]]
+    for _ in range(1, COUNT):
+        left[length(pool - chosen[-1][:, None]).max(-1) < 1.02 * VISIBLE] = np.inf
+        best = left.argmin(1)
+        kept.append(left[frames, best])
+        chosen.append(
+            np.where(np.isfinite(kept[-1])[:, None, None], pool[frames, best], pool[:, 0])
+        )
+    return np.stack(chosen, 1), np.stack(kept, 1)
+
+
+def _disagreement(joints: FloatArray, costs: FloatArray) -> FloatArray:
+    """(frames, limbs): the chance of the candidates in which the limb points quite another way."""
+    bones = unit(np.diff(joints.reshape(len(joints), COUNT, 4, 3, 3), axis=-2))
+    differs = dot(bones, bones[:, :1]).min(-1) < np.cos(FAR_OFF)
+    return (softmax(-costs, 1)[..., None] * differs).sum(1)

@@ -48,8 +48,7 @@ class Problem:
 @dataclass(frozen=True)
 class Lifted:
     joints: FloatArray  # (frames, candidates, JOINTS, 3), centred
-    reprojection: FloatArray  # (frames, candidates), the L1 error
-    implausibility: FloatArray  # (frames, candidates), the sparsity and limb terms
+    costs: FloatArray  # (frames, candidates), the L1 error with the sparsity and limb terms
 
 
 def lift(problem: Problem, bases: Bases, terms: Terms) -> Lifted:
@@ -90,7 +89,7 @@ def lift(problem: Problem, bases: Bases, terms: Terms) -> Lifted:
 
     stretch = edge_lengths(joints) - problem.lengths
     implausibility = terms.sparsity * sizes.sum(-1) + terms.limbs / 2 * (stretch**2 @ _STIFFNESS)
-    return Lifted(centred(joints), (weights * abs(miss)).sum((-1, -2)), implausibility)
+    return Lifted(centred(joints), (weights * abs(miss)).sum((-1, -2)) + implausibility)
 
 
 def _joint_terms(

@@ -3,20 +3,21 @@
 In it a pose looks the same wherever in the picture it was, and whatever the lens.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .. import rotations as rot
 from ..arrays import FloatArray, dot, fill_gaps, smooth, unit
 from ..evidence import HINTS, POINTS, enough_joints
+from ..framewise import Framewise
 
 FEATURES = len(POINTS) * (4 + len(HINTS)) + 10
 _AIM_FRAMES, _ZOOM_FRAMES = 2.0, 6.0
 
 
 @dataclass(frozen=True)
-class View:
+class View(Framewise):
     """Leading axes are (..., frames). View space: X right, Y down, Z through the performer."""
 
     axes: FloatArray  # (..., 3, 3), from the rays' space to view space
@@ -24,6 +25,17 @@ class View:
     elevation: FloatArray  # (...), of the aim above the real camera's axis, radians
     drift: FloatArray  # (..., 3), a frame's change of aim in radii, and of log size
     points: FloatArray  # (..., POINTS, 2), in radii from the aim
+
+    def seeing(self, rays: FloatArray) -> "View":
+        """The same view of other rays."""
+        return replace(self, points=_points(rays, self.axes, self.size))
+
+
+def _points(rays: FloatArray, axes: FloatArray, size: FloatArray) -> FloatArray:
+    in_view = rays @ rot.inverse(axes)
+    return (in_view[..., :2] / np.maximum(in_view[..., 2:], 0.1) / size[..., None, None]).clip(
+        -6, 6
+    )
 
 
 def aim_at(rays: FloatArray, confidence: FloatArray, cameras: FloatArray) -> View:
@@ -41,10 +53,8 @@ def aim_at(rays: FloatArray, confidence: FloatArray, cameras: FloatArray) -> Vie
     in_camera = rot.rotate(cameras, aim)
     axes = rot.between(in_camera, rot.Z) @ cameras
     turn = rot.rotate(axes, np.gradient(aim, axis=-2))[..., :2] / size
-    in_view = rays @ rot.inverse(axes)
-    points = in_view[..., :2] / np.maximum(in_view[..., 2:], 0.1) / size[..., None]
     drift = np.concatenate([turn, np.gradient(log_size, axis=-2)], -1)
-    return View(axes, size[..., 0], -in_camera[..., 1], drift, points.clip(-6, 6))
+    return View(axes, size[..., 0], -in_camera[..., 1], drift, _points(rays, axes, size[..., 0]))
 
 
 def features(view: View, confidence: FloatArray, hints: FloatArray, up: FloatArray) -> FloatArray:

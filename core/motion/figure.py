@@ -2,7 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..arrays import BoolArray, FloatArray
+from ..body import Body
+from ..lifting.proposal import Proposal
+from .posing import centred_places, pose_bones, steady
+
+_MASSES = np.array([17, 6, 2, 19, 3, 1.5] * 2) / 97  # of the body, carried by each of `JOINTS`
 
 
 @dataclass(frozen=True)
@@ -14,3 +21,16 @@ class Figure:
     firm: FloatArray  # (frames, CONTACTS), 0..1
     seen: BoolArray  # (frames,)
     rate: float
+
+    @classmethod
+    def of(
+        cls,
+        body: Body,
+        joints: FloatArray,
+        proposal: Proposal,
+        firm: FloatArray,
+        seen: BoolArray,
+        rate: float,
+    ) -> "Figure":
+        rotations, _ = steady(pose_bones(joints, proposal), np.zeros(len(joints), bool))
+        return cls(centred_places(body, rotations), _MASSES @ joints, firm, seen, rate)

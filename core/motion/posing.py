@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from .. import rotations as rot
-from ..arrays import FloatArray, ramp, smooth
-from ..body import HINGE_AXES, LIMBS, to_local, to_world
+from ..arrays import BoolArray, FloatArray, ramp, smooth
+from ..body import HINGE_AXES, JOINTS, LIMBS, Body, to_local, to_world
 from ..lifting.bases import torso_axes
 from ..lifting.proposal import Proposal
 from ..limbs import bend_limbs
@@ -37,7 +37,13 @@ def pose_bones(joints: FloatArray, proposal: Proposal) -> FloatArray:
     return rotations
 
 
-def steady(rotations: FloatArray, picked: list[int]) -> tuple[FloatArray, FloatArray]:
+def centred_places(body: Body, rotations: FloatArray) -> FloatArray:
+    """(frames, SITES, 3), from the centre of the joints."""
+    places = body.place(rotations)
+    return places - places[:, JOINTS].mean(1, keepdims=True)
+
+
+def steady(rotations: FloatArray, picked: BoolArray) -> tuple[FloatArray, FloatArray]:
     """Spreads any turn that is too fast for a body over its neighbours, except on picked frames.
 
     Also returns how erratic each bone was on each frame, from 0 to 1.

@@ -4,7 +4,7 @@ Gauss-Newton over every frame's root and joint angles. Terms reach two frames at
 system is banded, and a long clip is solved a window at a time.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
@@ -13,12 +13,14 @@ from scipy.special import softmax
 from .. import rotations as rot
 from ..arrays import FloatArray, dot, length, smooth
 from ..body import CONTACTS, JOINTS, SITES, Body, paired, sites, to_local, to_world
+from ..framewise import Framewise
 from ..settings import Smoothing
 from . import joints
 from .banded import REACH, solve_banded
 from .contacts import CLEARANCE
 
-_ITERATIONS = 6
+_ITERATIONS = {"draft": 3, "standard": 6, "best": 6}
+_REFIT_ITERATIONS = 4
 _WINDOW, _LOOK_AHEAD = 360, 45  # frames
 
 # Expected sizes of each term's residual: metres or radians, and frames at 30 a second.
@@ -52,7 +54,7 @@ _PART_OF = {
 
 
 @dataclass(frozen=True)
-class Goals:
+class Goals(Framewise):
     """What the motion should be near. Per frame, in world space."""
 
     root: FloatArray  # (frames, 3), a first guess
@@ -66,39 +68,59 @@ class Goals:
     def flat(self) -> FloatArray:
         """(frames, 4), 0..1: a foot rests on both heel and ball, or a hand on the floor."""
         feet = np.minimum(self.firm[:, 0:4:2], self.firm[:, 1:4:2])
-        return smooth(np.hstack([feet, self.grounded[:, 4:6]]), 0.7)
+        return smooth(np.hstack([feet, self.grounded[:, 4:6]]).clip(max=1), 0.7)
 
     def flattened(self) -> "Goals":
         rotations, ends = self.rotations.copy(), self.rotations[:, _ENDS]
         rotations[:, _ENDS] = rot.partway(rot.between(ends[..., 2], rot.Z), self.flat) @ ends
         return replace(self, rotations=rotations)
 
-    def __getitem__(self, frames: slice) -> "Goals":
-        return Goals(*(getattr(self, field.name)[frames] for field in fields(self)))
+
+def _within_limits(goals: Goals) -> FloatArray:
+    local = to_local(goals.rotations)
+    local[:, 1:] = joints.turns(joints.angles(local).clip(joints.LOW, joints.HIGH))[:, 1:]
+    return local
+
+
+def _above_floor(body: Body, root: FloatArray, local: FloatArray) -> FloatArray:
+    """The last millimetres."""
+    sunk = (CLEARANCE - root[:, 2:] - body.place(to_world(local))[..., 2]).max(1).clip(0)
+    return root + uniform_filter1d(maximum_filter1d(sunk, 5), 5)[:, None] * rot.Z
 
 
 def fit(
-    goals: Goals, body: Body, rate: float, smoothing: Smoothing
+    goals: Goals, body: Body, rate: float, smoothing: Smoothing, quality: str
 ) -> tuple[FloatArray, FloatArray]:
     """The root's path (frames, 3) and local rotations (frames, BONES, 3, 3)."""
-    amounts = np.full(len(SITES), float(smoothing.torso))
-    for part, members in _PART_OF.items():
-        amounts[members] = getattr(smoothing, part)
     goals = goals.flattened()
-    root, local = goals.root.copy(), to_local(goals.rotations)
-    local[:, 1:] = joints.turns(joints.angles(local).clip(joints.LOW, joints.HIGH))[:, 1:]
+    root, local = goals.root.copy(), _within_limits(goals)
     for first in range(0, max(len(root) - _LOOK_AHEAD, 1), _WINDOW):
         # The two frames before a window are solved already, and hold it in place.
         held = min(first, REACH - 1)
         frames = slice(first - held, first + _WINDOW + _LOOK_AHEAD)
-        window = _Window(goals[frames], body, rate / 30, amounts, held)
-        for _ in range(_ITERATIONS):
-            step = window.step(root[frames], local[frames])
-            root[frames] += step[:, :3]
-            local[frames] = local[frames] @ joints.turns(step[:, 3:])
-    sunk = (CLEARANCE - root[:, 2:] - body.place(to_world(local))[..., 2]).max(1).clip(0)
-    root[:, 2] += uniform_filter1d(maximum_filter1d(sunk, 5), 5)  # the last millimetres
-    return root, local
+        window = _Window(goals[frames], body, rate / 30, smoothing, slice(held, None))
+        window.solve(root[frames], local[frames], _ITERATIONS[quality])
+    return _above_floor(body, root, local), local
+
+
+def refit(
+    goals: Goals,
+    body: Body,
+    rate: float,
+    smoothing: Smoothing,
+    solved: tuple[FloatArray, FloatArray],
+    free: slice,
+) -> tuple[FloatArray, FloatArray]:
+    """As `fit`, on the `free` frames only. The frames beside them stay as they were `solved`."""
+    frames = slice(max(free.start - REACH + 1, 0), free.stop + REACH - 1)
+    goals, free = (
+        goals.flattened()[frames],
+        slice(free.start - frames.start, free.stop - frames.start),
+    )
+    root, local = (each[frames].copy() for each in solved)
+    root[free], local[free] = goals.root[free], _within_limits(goals)[free]
+    _Window(goals, body, rate / 30, smoothing, free).solve(root, local, _REFIT_ITERATIONS)
+    return _above_floor(body, root, local)[free], local[free]
 
 
 class _SiteTerms:
@@ -141,9 +163,13 @@ class _SiteTerms:
 
 class _Window:
     def __init__(
-        self, goals: Goals, body: Body, pace: float, amounts: FloatArray, held: int
+        self, goals: Goals, body: Body, pace: float, smoothing: Smoothing, free: slice
     ) -> None:
-        self._goals, self._body, self._pace, self._held = goals, body, pace, held
+        self._goals, self._body, self._pace = goals, body, pace
+        self._held = np.delete(np.arange(len(goals)), free)
+        amounts = np.full(len(SITES), float(smoothing.torso))
+        for part, members in _PART_OF.items():
+            amounts[members] = getattr(smoothing, part)
         self._local = to_local(goals.rotations)
         places = goals.root[:, None] + body.place(goals.rotations)
         jolts = np.diff(places, 2, axis=0)
@@ -161,7 +187,14 @@ class _Window:
         self._grip[:, CONTACTS], self._grounded[:, CONTACTS] = goals.firm, goals.grounded
         self._grip = np.minimum(self._grip[1:], self._grip[:-1])
 
-    def step(self, root: FloatArray, local: FloatArray) -> FloatArray:
+    def solve(self, root: FloatArray, local: FloatArray, iterations: int) -> None:
+        """In place."""
+        for _ in range(iterations):
+            step = self._step(root, local)
+            root += step[:, :3]
+            local[:] = local @ joints.turns(step[:, 3:])
+
+    def _step(self, root: FloatArray, local: FloatArray) -> FloatArray:
         """The change (frames, 3 + freedoms) of the root and the joint angles."""
         rotations = to_world(local)
         places = root[:, None] + self._body.place(rotations)
@@ -181,7 +214,7 @@ class _Window:
             own[frames, bends, bends] += drag
             pull[frames, 3:] += sign * drag * whirl
         blocks[:-1, 3 + bends, 1, 3 + bends] -= drag
-        blocks[: self._held, :, 0] += 1e13 * np.eye(pull.shape[1])
+        blocks[self._held, :, 0] += 1e13 * np.eye(pull.shape[1])
         step = solve_banded(blocks, pull)
         step[:, 3:] = step[:, 3:].clip(-0.5, 0.5)
         return step

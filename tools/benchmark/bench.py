@@ -5,15 +5,21 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from solocap.blender_addon.pipeline import gather
 from solocap.core.arrays import FloatArray
+from solocap.core.evidence import Evidence
+from solocap.core.settings import Reading, Settings
+from solocap.core.solve import solve
+from solocap.core.take import Take
 
 SETS = ("lab", "stage", "balance", "parkour", "humaneva")
+HARD_SETS = ("stage", "balance", "parkour")
 FIGURES = ("pose_mm", "limb_deg", "world_mm", "tilt_deg", "accel_m_s2", "slide_cm_s")
 KEYPOINT_FPS = 60
 
@@ -34,8 +40,17 @@ class Bench:
         folder = self.folder(name)
         return sorted([*folder.glob("*/video.mp4"), *folder.glob("*/keypoints.json")])
 
+    def truth(self, source: Path) -> dict[str, FloatArray]:
+        return dict(np.load(source.with_name("truth.npz")))
+
+    def takes(self, name: str, search: str = "auto") -> list[tuple[Path, Take]]:
+        return [
+            (source, solve(evidence_of(source), Settings(search=search)))
+            for source in self.sources(name)
+        ]
+
     def figures(self, source: Path, rate: float, joints: FloatArray) -> FloatArray:
-        truth = np.load(source.with_name("truth.npz"))
+        truth = self.truth(source)
         found = self.scorer["figures"](
             np.arange(len(joints)) / rate, joints, truth["times"], truth["joints"]
         )
@@ -47,6 +62,11 @@ class Bench:
             joints, np.broadcast_to(truth, joints.shape)
         )
         return 1000 * np.linalg.norm(scale * joints @ rotation + shift - truth, axis=-1).mean(-1)
+
+
+@cache
+def evidence_of(source: Path) -> Evidence:
+    return gather(source, Reading(KEYPOINT_FPS), "standard", lambda _: None, 1)
 
 
 def run_command(source: Path, output: Path) -> None:

@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from solocap.blender_addon.footage.keypoints import read_coco
 from solocap.core import rotations as rot
 from solocap.core.arrays import FloatArray, IntArray
 from solocap.core.lifting.bases import Bases, centred, shipped_bases
-from solocap.core.lifting.candidates import KINDS, Candidates
-from solocap.core.lifting.sparse import Problem, Terms, lift
+from solocap.core.lifting.candidates import COUNT
+from solocap.core.lifting.sparse import Lifted, Problem, Terms, lift
 from solocap.core.motion.selection import select
 
 from ..training.bases import learn
-from .bench import KEYPOINT_FPS, Bench, table
+from .bench import Bench, evidence_of, table
 
 _STEP = 6  # every sixth frame
 _STARTS = 4
@@ -23,7 +22,7 @@ _L2_KNEE = 1.0  # metres: no error reaches it, so all count as squares
 _SHIFTS = range(8, 57, 8)
 
 
-def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Terms, count: int) -> Candidates:
+def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Terms, count: int) -> Lifted:
     """Starts are the mean pose before the level cameras that fit it best.
 
     Equation 5 has several minima, so the first candidate is the lowest that a few starts reach.
@@ -39,12 +38,11 @@ def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Terms, count: int) -
     # L2 gets the weight that L1 gives to small errors, so that the two differ in large ones only.
     weights = np.full(points.shape[:-1], terms.rounding / Terms().rounding)
 
-    def solve(order: IntArray, terms: Terms) -> Candidates:
+    def solve(order: IntArray, terms: Terms) -> Lifted:
         chosen = np.arange(len(order))[:, None], order
         seen = points[chosen], weights[chosen]
         problem = Problem(*seen, bases.lengths, views[best[chosen]], np.ones(3), np.zeros(1))
-        lifted = lift(problem, bases, terms)
-        return Candidates(lifted.joints, lifted.reprojection + lifted.implausibility)
+        return lift(problem, bases, terms)
 
     order = np.tile(np.arange(best.shape[1]), (len(best), 1))
     order[:, :_STARTS] = solve(order[:, :_STARTS], replace(terms, diversity=0)).costs.argsort(1)
@@ -53,7 +51,7 @@ def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Terms, count: int) -
 
 def report(bench: Bench) -> Iterator[str]:
     sources = bench.sources("humaneva")
-    clips = [read_coco(source, KEYPOINT_FPS).pixels[::_STEP, :12] for source in sources]
+    clips = [evidence_of(source).pixels[::_STEP, :12] for source in sources]
     truths = [np.load(source.with_name("truth.npz"))["joints"][::_STEP, None] for source in sources]
     training = np.load(bench.folder("humaneva") / "training_poses.npz")
     both = {
@@ -77,10 +75,10 @@ def report(bench: Bench) -> Iterator[str]:
     for name, bases in both.items():
         figures = []
         for pixels, truth in zip(clips, truths):
-            candidates = from_mean_pose(pixels, bases, Terms(), len(KINDS))
+            candidates = from_mean_pose(pixels, bases, Terms(), COUNT)
             errors, path = (
                 bench.pose_mm(candidates.joints, truth),
-                select(candidates, (), _SMOOTHNESS),
+                select(candidates.joints, candidates.costs, _SMOOTHNESS),
             )
             figures.append(
                 np.mean([errors[:, 0], errors[range(len(path)), path], errors.min(1)], axis=1)

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from solocap.blender_addon.pipeline import capture
 from solocap.core.arrays import FloatArray
 from solocap.core.body import JOINTS
 from solocap.core.evidence import Evidence
+from solocap.core.lens_estimate import USUAL_FOCAL
 from solocap.core.settings import Settings, Smoothing
-from solocap.core.solve import USUAL_FOCAL, solve
+from solocap.core.solve import solve
 
-from .bench import FIGURES, KEYPOINT_FPS, SETS, Bench, table
+from .bench import FIGURES, SETS, Bench, table
 
 
 def _limb_joints_only(evidence: Evidence) -> Evidence:
@@ -24,7 +24,7 @@ def _limb_joints_only(evidence: Evidence) -> Evidence:
 _WITHOUT_EVIDENCE: dict[str, Callable[[Evidence], Evidence]] = {
     "the detector's visibility and depths": lambda e: replace(e, hints=0 * e.hints),
     "those, and all but 12 joints": _limb_joints_only,
-    "plumb lines": lambda e: replace(e, edges=e.edges[:0]),
+    "plumb lines": lambda e: replace(e, edges=e.edges[:0], edge_frames=e.edge_frames[:0]),
     "camera turns": lambda e: replace(e, background=0 * e.background + np.eye(3)),
 }
 _WITHOUT_SETTING = {
@@ -39,10 +39,8 @@ def report(bench: Bench) -> Iterator[str]:
     without: dict[str, list[FloatArray]] = defaultdict(list)
     for name in SETS:
         by_stage, by_change = defaultdict(list), defaultdict(list)
-        for source in bench.sources(name):
-            take = capture(source, Settings(), KEYPOINT_FPS)
-            chosen = take.candidates.joints[np.arange(len(take.selection)), take.selection]
-            found = {"proposal": take.proposal.joints, "selected candidates": chosen}
+        for source, take in bench.takes(name):
+            found = {"proposal": take.proposal.joints, "sparse lifting": take.candidates.fitted}
             for stage, joints in (
                 found | {"whole-clip solve": take.motion.places()[:, JOINTS]}
             ).items():

@@ -15,12 +15,12 @@ from solocap.core import rotations as rot
 from solocap.core.arrays import FloatArray, IntArray, length
 from solocap.core.body import SOLES, Body, to_world
 from solocap.core.camera import Lens
-from solocap.core.limbs import share_twist
 
 from ..motion_data.corpus import cached_corpus
 from ..motion_data.sources import RATE
 from .figures import MakeHuman
 from .renderer import Renderer
+from .twist import share_twist
 from .wardrobe import dress
 
 _LENS = Lens(35.0, (1280, 960))  # drawn at this size, and halved to smooth the edges

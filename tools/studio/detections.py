@@ -20,12 +20,12 @@ from solocap.core import rotations as rot
 from solocap.core.arrays import FloatArray, IntArray, length, smooth, unit
 from solocap.core.body import Body, paired
 from solocap.core.evidence import HINTS, POINTS
-from solocap.core.limbs import share_twist
 
 from ..motion_data.corpus import Corpus
 from ..motion_data.shots import ShotDrawer, Shots
 from .figures import MakeHuman
 from .renderer import Renderer, paint_scenery
+from .twist import share_twist
 from .wardrobe import any_colour, dress
 
 FRAMES = 48

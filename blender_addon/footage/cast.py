@@ -1,0 +1,83 @@
+"""Who is in the footage, from a few frames spread over it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...core.arrays import FloatArray, IntArray, length
+from ...core.evidence import POINTS
+from .appearance import likeness, look_of
+from .crop import Crop
+from .detector import Detection, Detector
+from .finding import bodies_in, heat, unusual_regions, usual_regions
+from .frames import Footage, Frame
+
+_SAMPLE_S, _SAMPLES = 3.0, (3, 30)
+_SAME_PERSON = 0.7  # likeness
+_CENTRAL = 0.3  # of the picture, around its middle
+_PORTRAIT = 160  # pixels
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """One person in one frame."""
+
+    time: float
+    framing: Crop
+    look: FloatArray
+    prominence: float
+    portrait: IntArray  # RGB bytes, square
+
+
+@dataclass(frozen=True)
+class Person:
+    appearances: list[Appearance]  # the most prominent first
+
+    @property
+    def looks(self) -> FloatArray:
+        return np.array([each.look for each in self.appearances])
+
+
+def prominence(body: Detection, image: IntArray) -> float:
+    """Large, clearly seen, near the middle, and facing the camera."""
+    size = np.array(image.shape[1::-1])
+    shown = body.pixels.clip(0, size)
+    aside = length((shown[:12].mean(0) - size / 2) / size) / _CENTRAL
+    left, right = body.pixels[[POINTS.index("left_shoulder"), POINTS.index("right_shoulder")]]
+    facing = (left - right) @ body.framing.right > 0
+    return float(length(np.ptp(shown, axis=0)) * heat(body) / (1 + aside**2) * (1 + 0.4 * facing))
+
+
+def find_cast(detector: Detector, footage: Footage, trim: tuple[float, float]) -> list[Person]:
+    """The most prominent first."""
+    start, end = (
+        trim[0],
+        min(trim[1], (footage.duration or _SAMPLE_S * _SAMPLES[0]) - 1 / footage.fps),
+    )
+    count = int(np.clip((end - start) / _SAMPLE_S + 1, *_SAMPLES))
+    times = np.unique(np.linspace(start, max(end, start), count, endpoint=False))
+    people: list[Person] = []
+    for seen in sorted(_appearances(detector, footage.samples(times)), key=lambda a: -a.prominence):
+        free = [p for p in people if all(each.time != seen.time for each in p.appearances)]
+        best = max(free, key=lambda person: likeness(seen.look, person.looks), default=None)
+        if best and likeness(seen.look, best.looks) > _SAME_PERSON:
+            best.appearances.append(seen)
+        else:
+            people.append(Person([seen]))
+    return sorted(people, key=lambda person: -sum(each.prominence for each in person.appearances))
+
+
+def _appearances(detector: Detector, frames: Iterable[Frame]) -> Iterable[Appearance]:
+    for frame in frames:
+        image = frame.image()
+        bodies = bodies_in(detector, image, usual_regions(image))
+        for body in bodies or bodies_in(detector, image, unusual_regions(image)):
+            low, high = body.pixels.min(0).clip(0), body.pixels.max(0).clip(0, image.shape[1::-1])
+            around = Crop((low + high) / 2, np.array([0, -0.65 * (high - low).max()]))
+            portrait = cv2.resize(
+                around.cut(image, 3 * _PORTRAIT), (_PORTRAIT,) * 2, interpolation=cv2.INTER_AREA
+            )
+            look = look_of(image, body.pixels)
+            yield Appearance(frame.time, body.framing, look, prominence(body, image), portrait)

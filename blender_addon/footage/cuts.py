@@ -1,0 +1,52 @@
+"""Finds where one shot ends and the next begins."""
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from ...core.arrays import FloatArray, IntArray, length
+from ...core.evidence import OPPOSITE_POINTS, Evidence, enough_joints
+
+NEW_SCENE = 0.07  # change of the whole picture
+_SPIKE = 2.2  # times the change of the frames around
+_JUMP, _LEAP = 0.08, 1.0  # of the body's radius: beside a spike in the picture, and by itself
+_SHORTEST_S = 0.3
+
+
+def _spikes(values: FloatArray, floor: float) -> FloatArray:
+    """How many times larger each value is than the two before and the two after."""
+    padded = np.pad(values, 2)
+    around = np.max([padded[:-4], padded[1:-3], padded[3:-1], padded[4:]], axis=0)
+    return values / (around + floor)
+
+
+def find_cuts(evidence: Evidence, changes: FloatArray | None) -> IntArray:
+    """A cut is one frame that differs far more from the last than its neighbours do.
+
+    `changes` is how much each picture differs from the last. Keypoints have only the body to tell.
+    """
+    if len(evidence.times) < 3:
+        return np.zeros(0, int)
+    pixels, known = evidence.pixels[:, :12], evidence.confidence[:, :12] > 0
+    both = known[1:] & known[:-1]
+    counts = both.sum(1).clip(1)
+    spokes = (
+        pixels[1:] - (pixels[1:] * both[..., None]).sum(1, keepdims=True) / counts[:, None, None]
+    )
+    radius = np.sqrt((length(spokes) ** 2 * both).sum(1) / counts).clip(1)
+    # Left taken for right is no jump.
+    moved = np.minimum(
+        *(length(pixels[1:] - pixels[:-1, o]) for o in (slice(None), OPPOSITE_POINTS[:12]))
+    )
+    intervals = np.diff(evidence.times)
+    pace = np.maximum(intervals / np.median(intervals), 1)  # dropped frames are no cut
+    jumps = (moved * both).sum(1) / counts / radius / pace * enough_joints(both)
+    if changes is None:
+        strength = _spikes(jumps, 0.02) / 2 * (jumps > _LEAP)
+    else:
+        changed = changes[1:] / pace
+        strength = _spikes(changed, 0.0005) * ((changed > NEW_SCENE) | (jumps > _JUMP))
+    shortest = max(round(_SHORTEST_S / np.median(intervals)), 1)
+    cuts = 1 + np.flatnonzero(
+        (strength > _SPIKE) & (strength == maximum_filter1d(strength, 2 * shortest + 1))
+    )
+    return cuts[(cuts >= shortest) & (cuts <= len(evidence.times) - shortest)]

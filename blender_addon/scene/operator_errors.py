@@ -1,0 +1,27 @@
+"""Failures of Blender's own operators, as one line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...core.errors import SolocapError
+from ..files import replacing
+from ..quiet import STDOUT, silenced
+
+
+def cause_of(error: RuntimeError) -> str:
+    """An operator's error holds a traceback; its cause is the last line that names an error."""
+    if "KeyboardInterrupt" in str(error):
+        raise KeyboardInterrupt from error
+    causes = [line for line in str(error).splitlines() if "Error" in line] or [str(error)]
+    return causes[-1].removeprefix("Error: ").strip()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[str]:
+    """`files.replacing`, for an operator to write to."""
+    try:
+        with replacing(path) as partial, silenced(STDOUT):
+            yield str(partial.absolute())
+    except RuntimeError as error:
+        raise SolocapError(f"cannot write {path}: {cause_of(error)}") from error

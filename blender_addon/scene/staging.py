@@ -1,0 +1,81 @@
+"""The scene in which the command keys a take and writes it: the rig's file, or an empty one."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ...core.errors import SolocapError
+from ...core.retarget import bone_map
+from ...core.settings import Keying
+from ...core.take import Take
+from ..files import reading_of
+from ..jobs import Options
+from .armature import activate, object_mode
+from .export import export, save_blend
+from .rig_files import open_empty, open_rig
+from .rigs import read_target
+from .sampling import played_frames
+from .stored import Record
+from .takes import add_take, new_rig, scene_rate
+
+
+def read_corrections(path: Path | None) -> dict[str, str | None]:
+    if not path:
+        return {}
+    with reading_of(path):
+        return bone_map.load(path.read_bytes())
+
+
+class Stage:
+    """Making one replaces the open scene, and refuses a rig that cannot take motion."""
+
+    def __init__(self, options: Options) -> None:
+        self._options, self._corrections = options, read_corrections(options.bone_map)
+        self._rig: bpy.types.Object = None
+        if not options.rig:
+            open_empty()
+            return
+        self._rig = open_rig(options.rig, options.armature)
+        try:
+            with object_mode(bpy.context):
+                read_target(self._rig, self._corrections)
+        except SolocapError as error:
+            raise SolocapError(f"{options.rig}: {error}") from error
+
+    def keying(self, take: Take, output: Path) -> Keying:
+        """A .blend that came with the rig keeps its frame rate, and its other actions their speed."""
+        theirs = all(p and p.suffix.lower() == ".blend" for p in (self._options.rig, output))
+        rate = scene_rate(bpy.context.scene) if theirs else take.evidence.fps
+        return replace(self._options.keying, rate=self._options.keying.rate or rate)
+
+    def key(self, take: Take, source: Path, keying: Keying) -> float:
+        """Returns its speed on this rig."""
+        context, scene, options = bpy.context, bpy.context.scene, self._options
+        if keying.rate and keying.rate != scene_rate(scene):
+            scene.render.fps, scene.render.fps_base = (
+                round(keying.rate),
+                round(keying.rate) / keying.rate,
+            )
+        own = not self._rig and options.skeleton == "performer"
+        self._rig = self._rig or new_rig(context, take, source.stem, keying, standard=not own)
+        record = Record(
+            source.stem,
+            str(source.absolute()),
+            keying,
+            footage_fps=options.reading.fps,
+            own_rig=own,
+        )
+        speed = add_take(context, self._rig, take, record, self._corrections).speed
+        frames = played_frames(self._rig)
+        scene.frame_start, scene.frame_end = frames[0], frames[-1]
+        scene.frame_set(frames[0])
+        if self._rig.visible_get() and context.mode == "OBJECT":
+            activate(context, self._rig)
+        return speed
+
+    def write(self, path: Path, clip: str) -> None:
+        if path.suffix.lower() == ".blend":
+            save_blend(path)
+        else:
+            export(bpy.context, self._rig, path, self._options.export, self._corrections, clip)

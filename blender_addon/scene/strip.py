@@ -1,0 +1,55 @@
+"""The timeline strip as coloured triangles: X in the scene's frames, Y in rows."""
+
+import numpy as np
+
+from ...core.arrays import FloatArray, ramp, runs
+from ...core.lifting.candidates import DOUBTFUL
+from ...core.review import gaps, open_doubt, unseen
+from .reviewing import Review
+
+_BACK, _GAP, _UNSEEN = (0, 0, 0, 0.45), (0.85, 0.2, 0.25, 1), (0.6, 0.6, 0.65, 1)
+_DOUBT, _CONTACT, _CHOICE = (1, 0.65, 0.1), (0.3, 0.75, 0.35, 0.9), (0.35, 0.65, 1, 1)
+_SHADES = 6
+
+
+def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
+    """From the bottom: the right foot, the left foot, an unseen limb, and then doubt, gaps and picks."""
+    take = review.take
+    chosen = np.zeros(len(take.candidates), bool)
+    for choice in take.choices.all():
+        chosen[choice.first : choice.last + 1] = True
+    feet = (
+        take.motion.contacts[:, :4]
+        .reshape(-1, 2, 2)
+        .max(2)
+        .T[:: 1 if review.record.keying.mirror else -1]
+        > 0.5
+    )
+    shades = np.floor(ramp(open_doubt(take).max(1), DOUBTFUL / 3, DOUBTFUL) * _SHADES)
+    layers = [
+        (np.ones_like(chosen), (0, 5), _BACK),
+        *((foot, (row, row + 0.75), _CONTACT) for row, foot in enumerate(feet)),
+        *(
+            (shades == shade, (2, 2 + 3 * shade / _SHADES), (*_DOUBT, shade / _SHADES))
+            for shade in range(1, _SHADES + 1)
+        ),
+        (unseen(take).any(1), (2, 2.75), _UNSEEN),
+        (gaps(take), (2, 5), _GAP),
+        (chosen, (3.5, 5), _CHOICE),
+    ]
+    start, (first, last) = review.record.keying.start_frame, review.record.span
+    ends = [review.playing.to_scene(frame) for frame in (start - 0.5, start + last - first + 0.5)]
+    corners, colours = [], []
+    for mask, (low, high), colour in layers:
+        for run in runs(mask):
+            left, right = review.scene_frames([run.start - 0.5, run.stop - 0.5]).clip(*ends)
+            corners += [
+                (left, low),
+                (right, low),
+                (right, high),
+                (left, low),
+                (right, high),
+                (left, high),
+            ]
+            colours += [colour] * 6
+    return np.array(corners, "f4"), np.array(colours, "f4")

@@ -1,0 +1,133 @@
+"""Retargeted curves as values of the properties that a rig really has, in its rotation modes."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+from mathutils import Euler, Quaternion
+
+from ...core import rotations as rot
+from ...core.arrays import FloatArray, length, unit
+from ...core.retarget.controls import Channel, Sparse
+from ...core.retarget.skeleton import OBJECT
+from ...core.retarget.target import Target
+from .compat import all_curves
+from .marks import playing
+from .rigs import metres_per_unit
+
+_ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+_AT_REST = {
+    "location": (0, 0, 0),
+    "rotation_quaternion": (1, 0, 0, 0),
+    "rotation_axis_angle": (0, 0, 1, 0),
+    "rotation_euler": (0, 0, 0),
+    "scale": (1, 1, 1),
+}
+_NO_SHIFT = 1e-4  # of the leg's length
+
+
+@dataclass(frozen=True)
+class Track:
+    """The curves of one property."""
+
+    bone: str
+    name: str  # of the property
+    values: FloatArray  # (frames, components)
+    sparse: Sparse | None = None  # None keys every frame
+    order: str = ""  # of Euler angles
+
+    @property
+    def path(self) -> str:
+        return data_path(self.bone, self.name)
+
+
+def data_path(bone: str, name: str) -> str:
+    return name if bone == OBJECT else f'pose.bones["{bpy.utils.escape_identifier(bone)}"].{name}'
+
+
+def to_tracks(rig: bpy.types.Object, target: Target, channels: list[Channel]) -> list[Track]:
+    """A location is keyed only where it is needed."""
+    tracks = []
+    for each in channels:
+        bone, rotation, location = each.bone, each.rotation, each.location
+        owner, prefix, size = rig.pose.bones.get(bone), "", metres_per_unit(rig)
+        if bone == OBJECT:
+            # Delta transforms leave the object's own placement alone. They act in its parent's axes.
+            owner, prefix, own = rig, "delta_", _own_rotation(rig)
+            rotation, location = own @ rotation @ own.T, location @ own.T
+            size /= rig.matrix_basis.median_scale
+        mode = owner.rotation_mode
+        name, values, per_radian = _rotation_values(
+            rotation, "QUATERNION" if prefix and mode == "AXIS_ANGLE" else mode
+        )
+        tracks.append(Track(bone, prefix + name, values, _scaled(each.turns, per_radian), mode))
+        if bone not in target.controls.fixed and abs(location).max() > _NO_SHIFT * target.leg:
+            tracks.append(
+                Track(bone, prefix + "location", location / size, _scaled(each.shifts, 1 / size))
+            )
+        if (scale := each.scale) is not None:
+            tracks.append(Track(bone, "scale", scale[:, None] * np.ones(3), each.turns))
+    return tracks
+
+
+def _scaled(sparse: Sparse | None, factor: float) -> Sparse | None:
+    return None if sparse is None else Sparse(sparse.keys, sparse.allowance * factor)
+
+
+def _own_rotation(rig: bpy.types.Object) -> FloatArray:
+    angle, *axis = rig.rotation_axis_angle
+    turns = {
+        "QUATERNION": rig.rotation_quaternion.normalized(),
+        "AXIS_ANGLE": Quaternion(axis, angle),
+    }
+    turn = (
+        turns[rig.rotation_mode]
+        if rig.rotation_mode in turns
+        else Euler(rig.rotation_euler, rig.rotation_mode)
+    )
+    return np.array(turn.to_matrix())
+
+
+def _rotation_values(rotations: FloatArray, mode: str) -> tuple[str, FloatArray, float]:
+    """The property, its values, and the change in them that turns a bone by a radian at most."""
+    if mode not in _ROTATIONS:
+        return "rotation_euler", rot.to_euler(rotations, mode), 0.57
+    wxyz = rot.continuous(rot.to_quaternion(rotations))
+    if mode == "QUATERNION":
+        return _ROTATIONS[mode], wxyz, 0.5
+    angle = 2 * np.arctan2(length(wxyz[:, 1:]), wxyz[:, 0])
+    return _ROTATIONS[mode], np.column_stack([angle, unit(wxyz[:, 1:] + 1e-8 * rot.Y)]), 0.44
+
+
+def resting_tracks(rig: bpy.types.Object, keyed: list[Track], whole_body: bool) -> list[Track]:
+    """One key at rest wherever a pose left over, or an earlier action, would disturb the take."""
+    bones = list(dict.fromkeys(track.bone for track in keyed))
+    if whole_body:
+        bones = _carriers_and_steerers(rig, bones)
+    animated = {curve.data_path for each in playing(rig) for curve in all_curves(each.action)}
+    taken, found = {track.path for track in keyed}, []
+    for bone in filter(None, bones):
+        owner = rig.pose.bones[bone]
+        for name in ("location", _ROTATIONS.get(owner.rotation_mode, "rotation_euler"), "scale"):
+            track = Track(bone, name, np.array([_AT_REST[name]], float))
+            posed = not np.allclose(getattr(owner, name), _AT_REST[name], atol=1e-5)
+            if track.path not in taken and (posed or track.path in animated):
+                found.append(track)
+    for name, rest in _AT_REST.items():
+        if f"delta_{name}" in animated - taken and name != "scale":
+            found.append(Track(OBJECT, f"delta_{name}", np.array([rest], float)))
+    return found
+
+
+def _carriers_and_steerers(rig: bpy.types.Object, bones: list[str]) -> list[str]:
+    found = [bone for bone in bones if bone != OBJECT]
+    for name in found:
+        bone = rig.pose.bones[name]
+        others = [getattr(held, "subtarget", "") for held in bone.constraints]
+        others += [bone.parent.name] if bone.parent else []
+        found += [
+            other
+            for other in dict.fromkeys(others)
+            if other in rig.pose.bones and other not in found
+        ]
+    return found

@@ -1,0 +1,155 @@
+"""The Review panel, with its fixes and choices, and the Finish panel."""
+
+from typing import TYPE_CHECKING
+
+import bpy
+
+from ...core.errors import SolocapError
+from .ghost_overlay import icon_of
+from .properties import LIMBS, limb_index
+from .reporting import has_take, review_of, sentence
+from .sidebar import Sidebar, note
+
+if TYPE_CHECKING:
+    from ..scene.reviewing import Review
+
+_MOST_LISTED = 8  # choices, the nearest to the current frame
+
+
+def _limb_label(review: "Review", limb: int) -> str:
+    return list(LIMBS.values())[review.take_limb(limb) + 1].capitalize()
+
+
+def _draw_range(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    row = layout.row(align=True)
+    row.prop(context.scene.solocap, "range_first")
+    row.prop(context.scene.solocap, "range_last")
+
+
+class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
+    bl_label = "Review"
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        row = self.layout.row(align=True)
+        row.prop(context.scene.solocap, "show_ghosts", text="", icon="GHOST_ENABLED")
+        row.prop(context.scene.solocap, "show_strip", text="", icon="TIME")
+        row.operator("solocap.show_footage", text="", icon="VIEW_CAMERA")
+        row.separator()
+
+    def draw(self, context: bpy.types.Context) -> None:
+        if not has_take(context):
+            note(self.layout, context, "Capture a clip, or select a captured armature")
+            return
+        try:
+            self._draw_take(context, review_of(context))
+        except SolocapError as error:
+            note(self.layout, context, sentence(error), "ERROR")
+
+    def _draw_take(self, context: bpy.types.Context, review: "Review") -> None:
+        from ..scene.ghosts import offer_at
+
+        fields, layout, frame = context.scene.solocap, self.layout, context.scene.frame_current
+        count = len(review.stretches())
+        row = layout.row(align=True)
+        row.operator("solocap.jump_to_doubt", text="", icon="PREV_KEYFRAME").step = -1
+        text = f"Next of {count} Doubtful" if count else "Nothing in Doubt"
+        row.operator(
+            "solocap.jump_to_doubt", text=text, icon="NEXT_KEYFRAME" if count else "CHECKMARK"
+        ).step = 1
+        if not review.covers(frame):
+            note(layout, context, "This frame is outside the take")
+            return
+        limb, state = review.state_at(frame)
+        icons = {"doubtful": "ERROR", "unseen": "HIDE_ON", "sure": "CHECKMARK"}
+        words = {"doubtful": "is doubtful", "unseen": "was not seen", "sure": "looks sure"}
+        layout.label(
+            text=f"{_limb_label(review, limb) if limb >= 0 else 'The body'} {words[state]}",
+            icon=icons[state],
+        )
+
+        column = layout.column(align=True)
+        column.prop(fields, "limb", text="")
+        column.row(align=True).prop(fields, "scope", expand=True)
+        if fields.scope == "range":
+            _draw_range(column, context)
+        offer, column = offer_at(review, frame, limb_index(fields.limb)), layout.column(align=True)
+        for number, text in zip(offer.numbers, offer.descriptions(review.record.keying.mirror)):
+            button = column.operator(
+                "solocap.pick",
+                text=text.capitalize(),
+                icon=icon_of(number),
+                depress=number == offer.current,
+            )
+            button.candidate = number
+        layout.operator("solocap.search", icon="VIEWZOOM")
+
+
+class _UnderReview(Sidebar):
+    bl_parent_id = "SOLOCAP_PT_review"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        try:
+            return has_take(context) and review_of(context).take is not None
+        except SolocapError:
+            return False
+
+
+class SOLOCAP_PT_mend(_UnderReview, bpy.types.Panel):
+    bl_label = "Mend a Limb"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        _draw_range(self.layout, context)
+        column = self.layout.column(align=True)
+        row = column.row(align=True)
+        for way, place in (("PLANT", row), ("FREE", row), ("INTERPOLATE", column)):
+            place.operator("solocap.mend", text=way.title()).way = way
+
+
+class SOLOCAP_PT_choices(_UnderReview, bpy.types.Panel):
+    bl_label = "Picks"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return super().poll(context) and bool(review_of(context).take.choices.all())
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        self.layout.operator("solocap.clear", text="", icon="TRASH", emboss=False).index = -1
+
+    def draw(self, context: bpy.types.Context) -> None:
+        review, column = review_of(context), self.layout.column(align=True)
+        choices, now = review.take.choices.all(), review.solver_frame(context.scene.frame_current)
+        near = sorted(range(len(choices)), key=lambda index: abs(choices[index].first - now))[
+            :_MOST_LISTED
+        ]
+        for index in sorted(near, key=lambda index: choices[index].first):
+            each = choices[index]
+            first, last = review.scene_frames([each.first, each.last]).round()
+            icon = {
+                "Bridge": "IPO_EASE_IN_OUT",
+                "Contact": "PINNED" if getattr(each, "planted", 0) else "UNPINNED",
+            }
+            row = column.row(align=True)
+            row.label(
+                text=f"{first:.0f} to {last:.0f}: {_limb_label(review, each.limb)}",
+                icon=icon.get(type(each).__name__) or icon_of(getattr(each, "candidate", 0)),
+            )
+            row.operator("solocap.clear", text="", icon="X", emboss=False).index = index
+        if len(choices) > len(near):
+            column.label(text=f"and {len(choices) - len(near)} further away")
+
+
+class SOLOCAP_PT_finish(Sidebar, bpy.types.Panel):
+    bl_label = "Finish"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        row = self.layout.row(align=True)
+        row.operator("solocap.resolve", text="Re-solve…")
+        row.operator("solocap.finalize")
+        row = self.layout.row()
+        row.scale_y = 1.4
+        row.operator("solocap.export", text="Export…", icon="EXPORT")
+
+
+CLASSES = (SOLOCAP_PT_review, SOLOCAP_PT_mend, SOLOCAP_PT_choices, SOLOCAP_PT_finish)

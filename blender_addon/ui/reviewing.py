@@ -1,0 +1,232 @@
+"""The operators that review a take."""
+
+import bpy
+from bpy.props import EnumProperty, IntProperty, StringProperty
+
+from ...core.errors import SolocapError
+from .fields import TakeFields, choice, split
+from .properties import SCOPES, limb_field, limb_index
+from .reporting import OnTake, review_of
+
+
+def _range(context: bpy.types.Context) -> tuple[int, int]:
+    return context.scene.solocap.range_first, context.scene.solocap.range_last
+
+
+def _pick(context: bpy.types.Context, candidate: int, limb: str, scope: str) -> None:
+    frame = context.scene.frame_current
+    reach = {"spread": None, "frame": (frame, frame), "range": _range(context)}[scope]
+    review_of(context).pick(frame, candidate, limb_index(limb), reach)
+
+
+class SOLOCAP_OT_pick(OnTake, bpy.types.Operator):
+    """Use this candidate on the current frame. Keys that you edited stay as they are"""
+
+    bl_idname = "solocap.pick"
+    bl_label = "Pick Candidate"
+
+    candidate: IntProperty(name="Candidate", description="Counted from 0", min=0)
+    limb: limb_field()
+    scope: choice("Scope", "Where the pick holds", SCOPES, "spread")
+
+    def perform(self, context: bpy.types.Context) -> None:
+        """What the call does not say is as the sidebar has it."""
+        limb, scope = (
+            getattr(self if self.properties.is_property_set(name) else context.scene.solocap, name)
+            for name in ("limb", "scope")
+        )
+        _pick(context, self.candidate, limb, scope)
+
+
+class SOLOCAP_OT_step_candidate(OnTake, bpy.types.Operator):
+    """Pick the next or the previous candidate"""
+
+    bl_idname = "solocap.step_candidate"
+    bl_label = "Step Through Candidates"
+
+    step: IntProperty(default=1)
+
+    def perform(self, context: bpy.types.Context) -> None:
+        from ..scene.ghosts import offer_at
+
+        fields = context.scene.solocap
+        offer = offer_at(review_of(context), context.scene.frame_current, limb_index(fields.limb))
+        place = offer.numbers.index(offer.current) if offer.current in offer.numbers else 0
+        _pick(
+            context,
+            offer.numbers[(place + self.step) % len(offer.numbers)],
+            fields.limb,
+            fields.scope,
+        )
+
+
+class SOLOCAP_OT_jump_to_doubt(OnTake, bpy.types.Operator):
+    """Go to the worst frame of the next or the previous doubtful stretch, and make that the range"""
+
+    bl_idname = "solocap.jump_to_doubt"
+    bl_label = "Jump to Doubtful Frame"
+    bl_options = set()
+
+    step: IntProperty(default=1)
+
+    def perform(self, context: bpy.types.Context) -> set[str] | None:
+        scene, review = context.scene, review_of(context)
+        spans = [
+            review.scene_frames([s.worst, s.first, s.last]).round().astype(int)
+            for s in review.stretches()
+        ]
+        if not spans:
+            self.report({"INFO"}, "Nothing is left in doubt")
+            return {"CANCELLED"}
+        spans = spans[:: 1 if self.step > 0 else -1]
+        ahead = (span for span in spans if (span[0] - scene.frame_current) * self.step > 0)
+        worst, scene.solocap.range_first, scene.solocap.range_last = next(ahead, spans[0]).tolist()
+        scene.frame_set(worst)
+        return None
+
+
+class SOLOCAP_OT_search(OnTake, bpy.types.Operator):
+    """Search for other poses that fit the footage, on this frame or the range's most doubtful ones"""
+
+    bl_idname = "solocap.search"
+    bl_label = "Search Harder"
+
+    def perform(self, context: bpy.types.Context) -> None:
+        ranged = context.scene.solocap.scope == "range"
+        review_of(context).search(
+            *(_range(context) if ranged else [context.scene.frame_current] * 2)
+        )
+
+
+class SOLOCAP_OT_mend(OnTake, bpy.types.Operator):
+    bl_idname = "solocap.mend"
+    bl_label = "Mend Limb"
+
+    WAYS = {
+        "PLANT": "Hold this foot or hand still over the range",
+        "FREE": "Let this foot or hand move over the range",
+        "INTERPOLATE": "Move this limb evenly from its pose before the range to its pose after",
+    }
+    way: EnumProperty(items=[(key, key.title(), meaning) for key, meaning in WAYS.items()])
+
+    @classmethod
+    def description(
+        cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties
+    ) -> str:
+        return cls.WAYS[properties.way]
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if context.scene.solocap.limb == "BODY":
+            cls.poll_message_set("Choose one limb above")
+            return False
+        return super().poll(context)
+
+    def perform(self, context: bpy.types.Context) -> None:
+        review, limb = review_of(context), limb_index(context.scene.solocap.limb)
+        if self.way == "INTERPOLATE":
+            review.bridge(*_range(context), limb)
+        elif self.way == "PLANT" and not review.take.settings.foot_lock:
+            raise SolocapError("this take has Foot Lock off; turn it on under Re-solve")
+        else:
+            review.set_contact(*_range(context), limb, self.way == "PLANT")
+
+
+class SOLOCAP_OT_clear(OnTake, bpy.types.Operator):
+    """Take back this choice, or all of them"""
+
+    bl_idname = "solocap.clear"
+    bl_label = "Clear"
+
+    index: IntProperty(
+        description="Of the listed choices; -1 is all", default=-1, min=-1, options={"SKIP_SAVE"}
+    )
+
+    def perform(self, context: bpy.types.Context) -> None:
+        review = review_of(context)
+        choices = review.take.choices
+        if self.index >= len(choices.all()):
+            raise SolocapError(f"there is no choice {self.index}")
+        review.choose(
+            type(choices)() if self.index < 0 else choices.without(choices.all()[self.index])
+        )
+
+
+class SOLOCAP_OT_resolve(OnTake, TakeFields, bpy.types.Operator):
+    """Solve the take again with other settings or onto another rig. Picks stay, and it needs no video"""
+
+    bl_idname = "solocap.resolve"
+    bl_label = "Re-solve"
+
+    rig: StringProperty(name="Rig", description="Empty makes a new armature", options={"SKIP_SAVE"})
+
+    def _fill(self, context: bpy.types.Context) -> None:
+        """What the call does not say is as the take has it."""
+        review = review_of(context)
+        for name in ("height", "tolerance", "rate"):
+            if self.properties.is_property_set(name) and not self.properties.is_property_set(
+                f"use_{name}"
+            ):
+                setattr(self, f"use_{name}", True)
+        values = self.values_of(review.take.settings, review.record.keying) | {
+            "rig": review.playing.rig.name
+        }
+        for name, value in (values | {"use_rate": False}).items():
+            if not self.properties.is_property_set(name):
+                setattr(self, name, value)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        return self.attempt(
+            lambda: self._fill(context) or context.window_manager.invoke_props_dialog(self)
+        )
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.draw_solving(layout := split(self.layout))
+        layout.separator()
+        layout.label(text="Changing these makes a new action:")
+        layout.prop_search(self, "rig", context.scene, "objects", icon="ARMATURE_DATA")
+        self.draw_keying(layout)
+
+    def perform(self, context: bpy.types.Context) -> None:
+        self._fill(context)
+        review = review_of(context)
+        if self.rig and self.rig not in context.scene.objects:
+            raise SolocapError(f"there is no object {self.rig!r}")
+        rig = context.scene.objects.get(self.rig)
+        review.solve_again(
+            self.solving(review.take.settings),
+            self.keying(review.record.keying),
+            rig,
+            self.standard,
+        )
+
+
+class SOLOCAP_OT_finalize(OnTake, bpy.types.Operator):
+    """Remove the take and its candidates, and leave a plain action"""
+
+    bl_idname = "solocap.finalize"
+    bl_label = "Finalize"
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        message = "The keys stay. Candidates and picks go."
+        return context.window_manager.invoke_confirm(
+            self, event, message=message, confirm_text="Finalize"
+        )
+
+    def perform(self, context: bpy.types.Context) -> None:
+        from ..scene import stored
+
+        stored.load_record(action := review_of(context).playing.action)  # a newer one stays whole
+        stored.remove_take(action)
+
+
+CLASSES = (
+    SOLOCAP_OT_pick,
+    SOLOCAP_OT_step_candidate,
+    SOLOCAP_OT_jump_to_doubt,
+    SOLOCAP_OT_search,
+    SOLOCAP_OT_mend,
+    SOLOCAP_OT_clear,
+    SOLOCAP_OT_resolve,
+    SOLOCAP_OT_finalize,
+)

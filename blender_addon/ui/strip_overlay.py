@@ -1,0 +1,45 @@
+"""Draws doubt, gaps, contacts and picks along the bottom of the timeline."""
+
+from typing import Any
+
+import bpy
+
+from ...core.errors import SolocapError
+from .reporting import has_take, review_of
+
+_ROW, _BOTTOM = 4, 13  # pixels; the scroll bar is below
+_batch: dict[tuple[Any, ...], Any] = {}  # the last one made, by what it was made for
+
+
+def draw() -> None:
+    context = bpy.context
+    if not context.scene.solocap.show_strip or not has_take(context):
+        return
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    from ..scene.stored import stamp_of
+    from ..scene.strip import strip_triangles
+
+    shader, review = gpu.shader.from_builtin("FLAT_COLOR"), review_of(context)
+    made_for = (stamp_of(review.playing.action), review.playing.offset, review.playing.scale)
+    if made_for not in _batch:
+        try:
+            corners, colours = strip_triangles(review)
+        except SolocapError:
+            return  # the panel says why
+        forget()
+        _batch[made_for] = batch_for_shader(shader, "TRIS", {"pos": corners, "color": colours})
+
+    left, right = (context.region.view2d.region_to_view(x, 0)[0] for x in (0, context.region.width))
+    zoom, size = context.region.width / (right - left), context.preferences.system.ui_scale
+    gpu.state.blend_set("ALPHA")
+    with gpu.matrix.push_pop():
+        gpu.matrix.translate((-left * zoom, _BOTTOM * size))
+        gpu.matrix.scale((zoom, _ROW * size))
+        _batch[made_for].draw(shader)
+    gpu.state.blend_set("NONE")
+
+
+def forget() -> None:
+    _batch.clear()

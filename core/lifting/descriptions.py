@@ -1,0 +1,40 @@
+"""A few words on how each of a frame's candidates differs from the first."""
+
+import numpy as np
+
+from ..arrays import FloatArray, length
+from .bases import torso_axes
+from .swaps import ARMS_SWAPPED, LEGS_SWAPPED, ORDERS
+
+_PARTS = ("hip", "knee", "leg", "shoulder", "elbow", "arm")
+_WAYS = (
+    ("to the left", "to the right"),
+    ("higher", "lower"),
+    ("toward camera", "away from camera"),
+)
+_SWAPPED = 0.4  # of the distance to the first pose, that is left once the swap is undone
+
+
+def describe(poses: FloatArray, mirrored: bool = False) -> list[str]:
+    """Of poses (candidates, JOINTS, 3) in view space. Two alike get a second clause each."""
+    clauses = [["best guess"]] + [_clauses(pose, poses[0], mirrored) for pose in poses[1:]]
+    firsts = [each[0] for each in clauses]
+    return [", ".join(each[: 1 + (each[0] in firsts[:i])]) for i, each in enumerate(clauses)]
+
+
+def _clauses(pose: FloatArray, first: FloatArray, mirrored: bool) -> list[str]:
+    found = []
+    lefts, backs = np.moveaxis(torso_axes(np.array([pose, first]))[..., 1:], -1, 0)
+    if lefts[0] @ lefts[1] < 0:
+        found.append("facing away" if backs[0, 2] < 0 else "facing the camera")
+    moves = pose - first - np.median(pose - first, axis=0)
+    for name, order in (("legs", ORDERS[LEGS_SWAPPED, :12]), ("arms", ORDERS[ARMS_SWAPPED, :12])):
+        if length(pose[order] - first).sum() < _SWAPPED * length(pose - first).sum():
+            found.append(f"{name} swapped")
+    sizes = length(moves).reshape(4, 3)
+    for limb in np.argsort(-sizes.max(1))[:2]:
+        joint = 3 * limb + sizes[limb].argmax()
+        axis = abs(moves[joint]).argmax()
+        way = _WAYS[axis][int((moves[joint, axis] > 0) != (mirrored and axis == 0))]
+        found.append(f"{'left' if (joint < 6) != mirrored else 'right'} {_PARTS[joint % 6]} {way}")
+    return found

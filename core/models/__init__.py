@@ -1,0 +1,15 @@
+"""The trained arrays."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import FloatArray
+
+FOLDER = Path(__file__).parent
+
+
+@cache
+def weights_of(model: str) -> dict[str, FloatArray]:
+    return {name: array.astype("f4") for name, array in np.load(FOLDER / f"{model}.npz").items()}

@@ -1,0 +1,78 @@
+"""A rig's fingers, and the fixed poses that stand in for captured ones."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import rotations as rot
+from ..arrays import FloatArray, length, unit
+from .naming import words
+from .skeleton import STILL, Move, Skeleton
+
+# Per pose: each finger joint's bend in degrees, and where the thumb's three bones point. Directions
+# are for the left hand in the T-pose, whose fingers point along X, thumb to -Y and palm down.
+_POSES = {
+    "relaxed": ((14, 22, 12), ((0.7, -0.6, -0.4), (0.85, -0.4, -0.35), (0.92, -0.2, -0.3))),
+    "fist": ((85, 100, 55), ((0.6, -0.5, -0.6), (0.75, 0.1, -0.65), (0.4, 0.85, -0.3))),
+    "grip": ((45, 55, 35), ((0.55, -0.5, -0.7), (0.65, -0.1, -0.75), (0.8, 0.3, -0.5))),
+}
+_PALM_BONE = 0.6  # a bone that starts this near the wrist, against the next, is in the palm
+_NO_FINGER = {"ik", "twist", "roll", "slot", "socket", "weapon", "prop", "item", "attach"}
+
+
+@dataclass(frozen=True)
+class Hand:
+    """Each digit's bones run from its knuckle to its tip."""
+
+    wrist: str
+    thumb: list[str]
+    fingers: list[list[str]]  # from the index to the little finger
+
+
+def find_hand(skeleton: Skeleton, wrist: str) -> Hand | None:
+    """None unless the hand has a thumb and a finger."""
+
+    def reach(bone: str) -> float:
+        return float(length(skeleton.heads[bone] - skeleton.heads[wrist]))
+
+    lines = [skeleton.below(wrist, leaf) for leaf in skeleton.leaves()]
+    lines = [line for line in lines if not any(_NO_FINGER & {*words(bone)} for bone in line)]
+    shared = Counter(bone for line in lines for bone in line)
+    digits = [own for line in lines if len(own := [b for b in line if shared[b] == 1]) >= 2]
+    if len(digits) < 2:
+        return None
+    thumb = min(digits, key=lambda digit: ("thumb" not in words(digit[1]), reach(digit[-1])))
+    fingers = [
+        digit[len(digit) > 3 and reach(digit[0]) < _PALM_BONE * reach(digit[1]) :]
+        for digit in digits
+        if digit is not thumb
+    ]
+    fingers.sort(key=lambda digit: length(skeleton.heads[digit[0]] - skeleton.heads[thumb[1]]))
+    return Hand(wrist, thumb, fingers)
+
+
+def palm_down(skeleton: Skeleton, hand: Hand, outward: FloatArray, guess: FloatArray) -> FloatArray:
+    """The turn that points the hand `outward` with its thumb forward. A mitten trusts `guess`."""
+    knuckles = np.array([skeleton.heads[finger[0]] for finger in hand.fingers])
+    along = knuckles.mean(0) - skeleton.heads[hand.wrist]
+    if len(knuckles) < 3:
+        return rot.between(guess @ along, outward) @ guess
+    return rot.frame(outward, -rot.Y) @ rot.frame(along, knuckles[0] - knuckles[-1]).T
+
+
+def pose_hand(skeleton: Skeleton, hand: Hand, into_t: FloatArray, pose: str) -> dict[str, Move]:
+    """The digits' moves on a hand at rest. `into_t` turns that hand into the T-pose."""
+    bends, thumb = _POSES[pose]
+    pitch = np.radians(np.cumsum(bends))
+    curled = np.column_stack([np.cos(pitch), np.zeros(3), -np.sin(pitch)])
+    along = into_t @ (skeleton.heads[hand.fingers[0][0]] - skeleton.heads[hand.wrist])
+    moves = {}
+    for digit, aims in ((hand.thumb, np.array(thumb)), *((each, curled) for each in hand.fingers)):
+        steps = unit(np.diff([skeleton.heads[bone] for bone in digit], axis=0))
+        move = STILL
+        for joint, (bone, aim) in enumerate(zip(digit, aims * (np.sign(along[0]), 1, 1) @ into_t)):
+            pointing = move.turn @ steps[min(joint, len(steps) - 1)]
+            move = move.turned_to(rot.between(pointing, aim) @ move.turn, skeleton.heads[bone])
+            moves[bone] = move
+    return moves

@@ -1,0 +1,83 @@
+"""CMA-ES over a pose's rotation, translation and latent states (section 3.4 of Simo-Serra et al.)."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import rotations as rot
+from ..arrays import FloatArray
+from ..lifting.anatomy import with_lengths
+from ..lifting.bases import centred
+from .embedding import SIZE, Embedding
+from .heat import HeatMaps
+from .latent import LatentModel
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Spreads are those of the first generation around the start."""
+
+    population: int = 48
+    generations: int = 20
+    turn: tuple[float, float, float] = (0.15, 0.35, 0.1)  # radians about the view's axes
+    shift: tuple[float, float, float] = (0.03, 0.03, 0.05)  # metres across the view, and log size
+    states: float = 0.45
+    prior: float = 0.3  # the weight of the log prior beside the evidence
+
+
+@dataclass(frozen=True)
+class Searcher:
+    model: LatentModel
+    part_weights: FloatArray  # (JOINTS,), with a mean of 1
+    lengths: FloatArray  # (EDGES,)
+    effort: Effort = Effort()
+
+    @cached_property
+    def _embedding(self) -> Embedding:
+        return Embedding.of(self.model)
+
+    def _poses(self, spots: FloatArray) -> tuple[FloatArray, FloatArray]:
+        poses, prior = self.model.decompress(self._embedding.states(spots))
+        return with_lengths(poses, self.lengths), prior
+
+    def score(self, maps: HeatMaps, joints: FloatArray) -> FloatArray:
+        """Of poses (poses, JOINTS, 3) that stand in view space."""
+        _, prior = self.model.decompress(self.model.compress(joints))
+        return maps.log_heat(maps.project(joints)) @ self.part_weights + self.effort.prior * prior
+
+    def search(self, maps: HeatMaps, starts: FloatArray, seed: int) -> FloatArray:
+        """The best pose (JOINTS, 3) found around the first of `starts`, trying the others too."""
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # it misses matplotlib; and it is slow to load
+            from cma import CMAEvolutionStrategy
+
+        effort, spots = self.effort, self._embedding.spots(self.model.compress(starts))
+        turns = rot.nearest(centred(starts).swapaxes(1, 2) @ self._poses(spots)[0])
+        shifts = (starts - starts[0]).mean(1) * (1, 1, 0)
+        spreads = np.array([*effort.turn, *effort.shift, *[effort.states] * SIZE])
+        first = np.hstack([rot.to_vector(turns @ turns[0].T), shifts, spots]) / spreads
+
+        def placed(population: FloatArray) -> tuple[FloatArray, FloatArray]:
+            values = population * spreads
+            poses, prior = self._poses(values[:, 6:])
+            poses = poses @ rot.inverse(rot.from_vector(values[:, :3]) @ turns[0])
+            poses = poses * np.exp(values[:, 5, None, None]) + starts[0].mean(0)
+            poses[..., :2] += values[:, None, 3:5]
+            return poses, prior
+
+        rng = np.random.default_rng(seed)
+        options = {"popsize": effort.population, "verbose": -9, "seed": np.nan}
+        options |= {"randn": lambda *shape: rng.standard_normal(shape), "CMA_mirrors": 0}
+        strategy = CMAEvolutionStrategy(first[0], 1.0, options)
+        strategy.inject(list(first), force=True)
+        best = (-np.inf, starts[0])
+        for _ in range(effort.generations):
+            population = strategy.ask()
+            poses, prior = placed(np.array(population))
+            scores = maps.log_heat(maps.project(poses)) @ self.part_weights + effort.prior * prior
+            strategy.tell(population, (-scores).tolist())
+            best = max(best, (scores.max(), poses[scores.argmax()]), key=lambda each: each[0])
+        return best[1]

@@ -1,0 +1,190 @@
+"""Exported files, read back by something other than what wrote them."""
+
+import json
+import struct
+
+import bpy
+import bvhio
+import numpy as np
+import pytest
+from mathutils import Matrix
+
+from blender_reading import armature, heads, import_fbx, key
+from rig_builder import build_rig, skin
+from solocap.blender_addon.formats import Export
+from solocap.blender_addon.scene.compat import new_action
+from solocap.blender_addon.scene.export import export
+from solocap.blender_addon.scene.fbx_file import remove_node
+from solocap.blender_addon.scene.keys import write_keys
+from solocap.blender_addon.scene.rig_files import open_rig
+from solocap.blender_addon.scene.tracks import Track
+from solocap.core.arrays import unit
+from solocap.core.body import BONES
+from tools.fbx_reader import read_fbx
+
+pytestmark = pytest.mark.usefixtures("scene")
+FROM_Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+
+
+def exported(rig, path, **options):
+    export(bpy.context, rig, path, Export(**options), {})
+    return read_fbx(path) if path.suffix == ".fbx" else path
+
+
+def in_blenders_world(file, bones=BONES):
+    points = np.stack([file["played"][bone][:, 3] for bone in bones], 1) * file["unit"]
+    return points @ FROM_Y_UP if file["up"] == "Y" else points
+
+
+def contents():
+    kinds = (bpy.data.objects, bpy.data.actions, bpy.data.armatures, bpy.data.scenes)
+    return (
+        [kind.keys() for kind in kinds],
+        bpy.context.scene.name,
+        bpy.context.mode,
+        bpy.context.selected_objects,
+    )
+
+
+def test_the_default_armature_is_one_clip_that_rests_in_its_t_pose(walk_take, scene, tmp_path):
+    rig = key(walk_take, name='take "one" [é]')
+    played, rest = heads(rig), np.array([rig.data.bones[name].matrix_local for name in BONES])
+    scene.frame_start, scene.frame_end, scene.frame_current = 10, 20, 15
+    bpy.ops.object.mode_set(mode="POSE")
+    before = contents()
+    file = exported(rig, tmp_path / "out.fbx")
+    assert (contents(), scene.frame_start, scene.frame_end, scene.frame_current) == (
+        before,
+        10,
+        20,
+        15,
+    )
+    assert (file["clips"], set(file["parents"]), file["rate"]) == (
+        ['take "one" [é]'],
+        set(BONES),
+        30,
+    )
+    assert in_blenders_world(file) == pytest.approx(played, abs=1e-3)
+    imported = import_fbx(tmp_path / "out.fbx")
+    found = [imported.matrix_world @ imported.data.bones[name].matrix_local for name in BONES]
+    assert np.array(found) == pytest.approx(rest, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("engine", "up", "metres"), [("unity", "Y", 1), ("unreal", "Z", 0.01), ("godot", "Y", 1)]
+)
+def test_an_engine_gets_its_space_and_a_root_that_starts_at_the_origin(
+    engine, up, metres, walk_take, tmp_path
+):
+    rig = key(walk_take, standard=True, root_motion="root")
+    rig.location, rig.rotation_euler = (5, 0, 1), (0, 0, 2)
+    heights = heads(rig)[..., 2] - 1
+    file = exported(rig, tmp_path / "out.fbx", engine=engine)
+    assert (file["up"], file["unit"]) == (up, pytest.approx(metres))
+    assert [bone for bone, parent in file["parents"].items() if not parent] == ["root"]
+    assert file["played"]["root"][0] == pytest.approx(np.eye(4, 3), abs=1e-4)
+    found = in_blenders_world(file)
+    assert found[..., 2] == pytest.approx(heights, abs=1e-3)
+    assert unit(found[-1, 0] - found[0, 0])[1] < -0.97
+    assert heads(import_fbx(tmp_path / "out.fbx")) == pytest.approx(found, abs=1e-3)
+
+
+@pytest.mark.parametrize("scene_unit", [1.0, 0.01])
+@pytest.mark.parametrize("root_motion", ["hips", "root-turn"])
+def test_a_scaled_and_turned_armature_arrives_in_metres(
+    scene_unit, root_motion, walk_take, scene, tmp_path
+):
+    scene.unit_settings.scale_length = scene_unit
+    rig = build_rig(placed=Matrix.Rotation(np.pi / 2, 4, "X") @ Matrix.Scale(0.01 / scene_unit, 4))
+    rig.scale = [0.01 / scene_unit**2] * 3  # the same character, in this scene's units
+    bpy.context.view_layer.update()
+    played = heads(key(walk_take, rig, root_motion=root_motion)) * scene_unit
+    assert np.ptp(played[:, 0, 0]) > 2
+    assert in_blenders_world(exported(rig, tmp_path / "out.fbx")) == pytest.approx(played, abs=1e-3)
+
+
+@pytest.mark.parametrize(("top_node", "up"), [(False, "Y"), (True, "Y"), (True, "Z")])
+def test_a_rig_from_an_fbx_goes_back_with_that_files_skeleton(top_node, up, walk_take, tmp_path):
+    source = tmp_path / "character.fbx"
+    skin(
+        build_rig(
+            "unreal",
+            40,
+            rolls=True,
+            placed=Matrix.Rotation(np.pi / 2 * (up == "Y"), 4, "X") @ Matrix.Scale(0.01, 4),
+        )
+    )
+    axes = {"axis_up": up, "axis_forward": "-Z" if up == "Y" else "Y"}
+    bpy.ops.export_scene.fbx(filepath=str(source), add_leaf_bones=False, bake_anim=False, **axes)
+    if not top_node:
+        remove_node(source, "Character")
+    original, rig = (
+        read_fbx(source),
+        key(walk_take, open_rig(source, None), rate=24, root_motion="root"),
+    )
+    file = exported(rig, tmp_path / "out.fbx", engine="unreal", mesh=True)
+    for part in ("parents", "unit", "up", "meshes"):
+        assert file[part] == original[part]
+    for bone, matrix in original["rest"].items():
+        assert file["rest"][bone] == pytest.approx(matrix, abs=2e-3)
+    assert file["played"]["ik_foot_l"][:, 3] == pytest.approx(
+        file["played"]["foot_l"][:, 3], abs=0.05
+    )
+    assert np.ptp(file["played"]["ik_hand_r"][:, 3], axis=0).max() > 200
+
+
+def test_rigify_is_baked_onto_a_clean_tree_with_the_animators_layer(
+    rigify_file, walk_take, tmp_path
+):
+    rig = key(walk_take, open_rig(rigify_file, None), rate=24, trim=(0, 1))
+    bones = [bone.name for bone in rig.data.bones if bone.use_deform]
+    plain, animation = heads(rig, bones), rig.animation_data
+    animation.nla_tracks.new().strips.new("take", 11, animation.action)
+    animation.action_blend_type = "COMBINE"
+    write_keys(
+        new_action(rig, "layer"), [Track("hand_ik.L", "location", np.array([[0, 0, 0.1]]))], 1
+    )
+    played = heads(rig, bones, frames=(11, 35))
+    assert (played - plain)[:, bones.index("DEF-hand.L"), 2] == pytest.approx(0.1, abs=0.01)
+    file = exported(rig, tmp_path / "out.fbx")
+    assert set(file["parents"]) == {"rig", "root", *bones}
+    assert [
+        file["parents"][f"DEF-{bone}"] for bone in ("thigh.L", "upper_arm.R", "f_index.01.L")
+    ] == [
+        "DEF-spine",
+        "DEF-shoulder.R",
+        "DEF-palm.01.L",
+    ]
+    assert in_blenders_world(file, bones) == pytest.approx(played, abs=1e-3)
+
+
+def test_a_bvh_is_y_up_in_metres_with_names_that_readers_can_parse(walk_take, tmp_path):
+    rig = key(walk_take, build_rig("biped", 30, rolls=True))
+    played, root = (
+        heads(rig, rig.data.bones.keys()),
+        bvhio.readAsHierarchy(str(exported(rig, tmp_path / "out.bvh"))),
+    )
+    joints = {joint.Name: joint for joint, _, _ in root.layout()}
+    for frame in range(0, len(played), 11):
+        root.loadPose(frame)
+        found = [
+            list(joints[name.replace(" ", "_")].PositionWorld) for name in rig.data.bones.keys()
+        ]
+        assert found @ FROM_Y_UP == pytest.approx(played[frame], abs=1e-3)
+
+
+@pytest.mark.parametrize("mesh", [False, True])
+def test_a_glb_has_one_clip_and_the_mesh_if_asked(mesh, walk_take, tmp_path):
+    skin(rig := build_rig())
+    key(walk_take, rig, name="other")
+    played, data = (
+        heads(key(walk_take, rig, name="walk")),
+        exported(rig, tmp_path / "out.glb", mesh=mesh).read_bytes(),
+    )
+    tree = json.loads(data[20 : 20 + struct.unpack("<I", data[12:16])[0]])
+    assert [clip["name"] for clip in tree["animations"]] == ["walk"]
+    assert {node["name"] for node in tree["nodes"]} == {"Character", *BONES, *["Skin"] * mesh}
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    bpy.context.scene.render.fps = 30
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "out.glb"))
+    assert heads(armature()) == pytest.approx(played, abs=1e-3)

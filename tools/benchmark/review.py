@@ -1,0 +1,129 @@
+"""Whether the doubt leads to the errors, and the candidates lead out of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from solocap.core import rotations as rot
+from solocap.core.arrays import BoolArray, FloatArray, dot, interpolate, length
+from solocap.core.body import JOINTS
+from solocap.core.lifting.bases import centred
+from solocap.core.lifting.second_guess import FAR_OFF
+from solocap.core.motion.choices import WHOLE_BODY
+from solocap.core.revise import adding, pick_at, with_choices
+from solocap.core.take import Take
+
+from .bench import HARD_SETS, Bench, table
+
+_CLICK_S = 2.0
+_SEEN_S = 0.3  # around a frame that was looked at, the next click does not go
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A take's truth on the solver's frames, turned into the take's world."""
+
+    bench: Bench
+    truth: FloatArray  # (frames, JOINTS, 3), centred
+
+    @classmethod
+    def of(cls, bench: Bench, take: Take, truth: dict[str, FloatArray]) -> "Judge":
+        true = centred(
+            interpolate(
+                np.arange(len(take.candidates)) / take.motion.rate, truth["times"], truth["joints"]
+            )
+        )
+        found = centred(take.motion.places()[:, JOINTS])
+        scale, turn, _ = bench.scorer["similarity"](true.reshape(-1, 3), found.reshape(-1, 3))
+        return cls(bench, scale * true @ turn)
+
+    def pose_mm(self, take: Take) -> FloatArray:
+        return self.bench.pose_mm(take.motion.places()[:, JOINTS], self.truth)
+
+    def far_off(self, take: Take) -> BoolArray:
+        """(frames, 8), of the limb bones."""
+        found, true = map(
+            self.bench.scorer["limb_directions"], (take.motion.places()[:, JOINTS], self.truth)
+        )
+        return dot(found, true) < np.cos(FAR_OFF)
+
+    def candidates_mm(self, take: Take) -> FloatArray:
+        return self.bench.pose_mm(take.candidates.joints.astype(float), self.truth[:, None])
+
+    def clicked(self, take: Take, by_limb: bool) -> Take:
+        """After a pick of the nearest candidate, on the most doubtful frame, every two seconds."""
+        doubt, rate = take.candidates.doubt.copy(), take.motion.rate
+        for _ in range(max(round(len(doubt) / rate / _CLICK_S), 1)):
+            frame, limb = map(int, np.unravel_index(doubt.argmax(), doubt.shape))
+            misses = (
+                take.candidates.joints[frame] @ rot.inverse(take.footing.axes[frame])
+                - self.truth[frame]
+            )
+            if by_limb:
+                misses = misses[:, 3 * limb : 3 * limb + 3] - misses[:, 3 * limb, None]
+            pick = pick_at(
+                take, frame, int(length(misses).mean(1).argmin()), limb if by_limb else WHOLE_BODY
+            )
+            take, _ = with_choices(take, adding(take.choices, pick))
+            seen = round(_SEEN_S * rate)
+            doubt[
+                max(min(pick.first, frame - seen), 0) : max(pick.last, frame + seen) + 1,
+                limb if by_limb else slice(None),
+            ] = 0
+        return take
+
+
+def doubtful_fifth(take: Take) -> BoolArray:
+    doubt = take.candidates.doubt.sum(1)
+    return doubt >= np.percentile(doubt, 80)
+
+
+def figures(judge: Judge, take: Take) -> FloatArray:
+    """Counts and sums, to be added up over clips."""
+    far_off, errors = judge.far_off(take), judge.candidates_mm(take)
+    left = [judge.far_off(judge.clicked(take, by_limb)).sum() for by_limb in (False, True)]
+    return np.array(
+        [
+            far_off.sum(),
+            far_off[doubtful_fifth(take)].sum(),
+            *left,
+            errors[:, 0].sum(),
+            errors.min(1).sum(),
+            len(errors),
+        ]
+    )
+
+
+def summary(totals: FloatArray) -> list[float | str]:
+    far_off, in_fifth, left, left_by_limb, first, best, frames = totals
+    shares = (in_fifth / far_off, 1 - left / far_off, 1 - left_by_limb / far_off, 1 - best / first)
+    return [
+        f"{far_off:.0f}",
+        *(f"{share:.0%}" for share in shares[:3]),
+        first / frames,
+        best / frames,
+        f"{shares[3]:.0%}",
+    ]
+
+
+def report(bench: Bench) -> Iterator[str]:
+    totals = {
+        name: sum(
+            figures(Judge.of(bench, take, bench.truth(source)), take)
+            for source, take in bench.takes(name)
+        )
+        for name in HARD_SETS
+    }
+    rows = {
+        name: summary(np.array(each))
+        for name, each in (totals | {"all": sum(totals.values())}).items()
+    }
+    header = [
+        "set",
+        "bones far off",
+        "in the doubtful fifth",
+        "mended by clicks",
+        "by clicks on limbs",
+    ]
+    yield table([*header, "first, mm", "best of 8, mm", "closer by"], rows)
