@@ -20,8 +20,9 @@ from .motion.whole_clip import refit
 from .search.campaign import Lifting, frames_to_search, search_frames
 from .settings import Settings
 from .sightings import shots_of
-from .solve import in_the_world, solve
+from .solve import solve
 from .take import Motion, Take
+from .world import in_the_world
 
 SPREAD_S = 2.0  # the furthest that a pick spreads, each way
 _SETTLE = FADE + 5  # frames around a choice that are solved with it
@@ -135,15 +136,18 @@ def _solved_again(take: Take, frames: slice, shot: slice) -> Motion:
     proposal, motion = take.proposal[seen], take.motion
     chosen = choose(take.candidates, firmness(proposal.contacts), take.choices, seen)
     goals = goals_for(chosen, proposal, take.footing[seen], take.body, take.settings.foot_lock)
-    scale = float(motion.body.height / take.body.height)
-    solved = motion.root[seen] / scale, rot.from_quaternion(motion.local[seen])
+    scale, floor = (
+        float(motion.body.height / take.body.height),
+        take.footing.floor[shot.start] * rot.Z,
+    )
+    solved = motion.root[seen] / scale - floor, rot.from_quaternion(motion.local[seen])
     free = slice(frames.start - seen.start, frames.stop - seen.start)
     root, local = refit(goals, take.body, motion.rate, take.settings.smoothing, solved, free)
 
     new = replace(
         motion, root=motion.root.copy(), local=motion.local.copy(), contacts=motion.contacts.copy()
     )
-    new.root[frames], new.local[frames] = root * scale, rot.to_quaternion(local)
+    new.root[frames], new.local[frames] = (root + floor) * scale, rot.to_quaternion(local)
     new.contacts[frames] = goals.firm[free].clip(max=1)
     new.contacts[shot.start] = motion.contacts[shot.start]
     return replace(new, local=rot.continuous(new.local))

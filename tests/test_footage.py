@@ -223,7 +223,7 @@ def test_a_short_gap_is_bridged_and_a_long_one_held_and_marked(images):
 
 
 def test_a_jump_cut_is_found(images):
-    assert seen(Reel(images[:20] + images[70:])).cuts.tolist() == [20]
+    assert seen(Reel(images[:20] + images[55:75])).cuts.tolist() == [20]
 
 
 def test_a_waist_up_crop_has_calm_legs_that_are_marked(images):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ from .finding import bodies_in, heat, unusual_regions, usual_regions
 from .frames import Footage, Frame
 
 _SAMPLE_S, _SAMPLES = 3.0, (3, 30)
-_SAME_PERSON = 0.7  # likeness
+_SAME_PERSON = 0.6  # likeness
 _CENTRAL = 0.3  # of the picture, around its middle
 _PORTRAIT = 160  # pixels
 
@@ -58,14 +59,24 @@ def find_cast(detector: Detector, footage: Footage, trim: tuple[float, float]) -
     )
     count = int(np.clip((end - start) / _SAMPLE_S + 1, *_SAMPLES))
     times = np.unique(np.linspace(start, max(end, start), count, endpoint=False))
-    people: list[Person] = []
-    for seen in sorted(_appearances(detector, footage.samples(times)), key=lambda a: -a.prominence):
-        free = [p for p in people if all(each.time != seen.time for each in p.appearances)]
-        best = max(free, key=lambda person: likeness(seen.look, person.looks), default=None)
-        if best and likeness(seen.look, best.looks) > _SAME_PERSON:
-            best.appearances.append(seen)
-        else:
-            people.append(Person([seen]))
+    return _grouped(list(_appearances(detector, footage.samples(times))))
+
+
+def _grouped(seen: list[Appearance]) -> list[Person]:
+    """The most alike are joined first, but never two who are in the same frame."""
+    seen = sorted(seen, key=lambda each: -each.prominence)
+    pairs = [
+        (likeness(a.look, b.look[None]), i, j)
+        for (i, a), (j, b) in combinations(enumerate(seen), 2)
+    ]
+    groups, times = np.arange(len(seen)), np.array([each.time for each in seen])
+    for alike, one, other in sorted(pairs, reverse=True):
+        first, second = groups == groups[one], groups == groups[other]
+        if alike > _SAME_PERSON and not np.isin(times[first], times[second]).any():
+            groups[second] = groups[one]
+    people = [
+        Person([seen[i] for i in np.flatnonzero(groups == group)]) for group in np.unique(groups)
+    ]
     return sorted(people, key=lambda person: -sum(each.prominence for each in person.appearances))
 
 

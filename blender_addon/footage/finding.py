@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import IntArray, length
+from ...core.evidence import points
 from .crop import Crop
 from .detector import Detection, Detector
 
 _CONVINCING = 0.55  # mean heat on the limbs that a newly found body needs; furniture reaches 0.4
-_SAME_BODY = 0.07  # of its crop, that two sightings' torsos lie within
+_SAME_BODY = 0.07  # of its crop, that two sightings of a head and shoulders lie within
+_BUST = points("shoulder", "ear")
 _UP = np.array([0.0, -1.0])
 
 
@@ -20,8 +22,7 @@ def heat(body: Detection) -> float:
 
 
 def same_body(one: Detection, other: Detection) -> bool:
-    torsos = [body.pixels[:12].reshape(2, 2, 3, 2)[:, :, 0].mean(0) for body in (one, other)]
-    return bool(length(torsos[0] - torsos[1]).mean() < _SAME_BODY * one.framing.side)
+    return bool(length(one.pixels - other.pixels)[_BUST].mean() < _SAME_BODY * one.framing.side)
 
 
 def settle(detector: Detector, image: IntArray, crop: Crop) -> Detection | None:

@@ -83,10 +83,18 @@ def _turn_extremities(rotations: FloatArray, sightings: Sightings) -> FloatArray
 
 def _held_through_gaps(out: dict[str, FloatArray], seen: BoolArray) -> dict[str, FloatArray]:
     """The network bridges a short gap. In a long one it would invent, so the pose rests."""
-    known = seen.copy()
+    frames = np.arange(len(seen))
+    known, source = seen.copy(), frames.copy()
     for gap in runs(~seen):
         known[gap] = gap.stop - gap.start <= _LONGEST_BRIDGE
-    held = {n: fill_gaps(v.reshape(len(v), -1), known).reshape(v.shape) for n, v in out.items()}
+        if gap.start and not known[gap.start]:  # it stays as it was, until shortly before the end
+            source[gap.start : gap.stop - _LONGEST_BRIDGE] = gap.start - 1
+    held = {
+        name: fill_gaps(values.reshape(len(values), -1)[source], known[source]).reshape(
+            values.shape
+        )
+        for name, values in out.items()
+    }
     held["velocity"][~known] = 0
     held["contacts"][~known] = -5
     return held

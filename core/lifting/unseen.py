@@ -27,15 +27,19 @@ def unseen_limbs(confidence: FloatArray) -> BoolArray:
     return hidden
 
 
-def rest_unseen(proposal: Proposal, confidence: FloatArray) -> Proposal:
-    """Legs stand straight under the hips, and arms hang from the chest."""
+def resting_shares(confidence: FloatArray) -> FloatArray:
+    """(frames, limbs), 0..1. Where nobody is seen at all, the whole pose is held instead."""
     unseen = unseen_limbs(confidence)
-    for limb in unseen.T:  # where nobody is seen at all, the whole pose is held already
+    for limb in unseen.T:
         for run in runs(limb):
             limb[run] = enough_joints(confidence[run]).sum() >= min(_LONG_FRAMES, len(limb)) / 2
-    if not unseen.any():
+    return ease(2 * smooth(unseen * 1.0, _EASE_FRAMES / 2) - 1)
+
+
+def rest_unseen(proposal: Proposal, confidence: FloatArray) -> Proposal:
+    """Legs stand straight under the hips, and arms hang from the chest."""
+    if not (shares := resting_shares(confidence)).any():
         return proposal
-    shares = ease(2 * smooth(unseen * 1.0, _EASE_FRAMES / 2) - 1)
     joints, rotations, contacts = (
         a.copy() for a in (proposal.joints, proposal.rotations, proposal.contacts)
     )

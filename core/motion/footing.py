@@ -25,7 +25,8 @@ class Footing(Framewise):
     """For a body of the standard stature. A pick changes none of it."""
 
     axes: FloatArray  # (frames, 3, 3), from view space to the world
-    centre: FloatArray  # (frames, 3), of the joints
+    centre: FloatArray  # (frames, 3), of the joints, above its shot's floor
+    floor: FloatArray  # (frames,), that floor's height
     grounded: FloatArray  # (frames, CONTACTS): how surely a contact is on the floor; -1 if none
     confidence: FloatArray  # (frames, JOINTS), of the points that were seen
 
