@@ -30,8 +30,9 @@ def ramp(values: FloatArray, zero_at: float, one_at: float) -> FloatArray:
 
 def runs(mask: BoolArray) -> list[slice]:
     """The unbroken stretches in which `mask` holds."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
+    padded = np.concatenate([[False], mask, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
+    return [slice(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 
 
 def interpolate(at: FloatArray, times: FloatArray, values: FloatArray) -> FloatArray:

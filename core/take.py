@@ -35,6 +35,10 @@ class Motion:
         """(frames, SITES, 3)."""
         return self.root[:, None] + self.body.place(self.rotations())
 
+    def feet_firm(self) -> FloatArray:
+        """(frames, 2), 0..1: left and right, by heel or ball."""
+        return self.contacts[:, :4].reshape(-1, 2, 2).max(2)
+
     def heading(self) -> FloatArray:
         """(frames,), radians about Z from facing -Y, unwrapped."""
         hips, shoulders = np.diff(self.places()[:, paired("UpLeg", "Arm").reshape(2, 2)], axis=1)[

@@ -85,9 +85,17 @@ def test_jacobians_match_finite_differences(local, rng):
     body, world = Body.standard(), to_world(local)
     step = 1e-6 * rng.normal(size=(len(local), len(joints.BONE)))
     after = to_world(local @ joints.turns(step))
-    moves, spins = joints.jacobians(body.place(world), world)
+    axes = joints.axes_of(world)
+    spins = joints.spins(axes, np.arange(len(BONES)))
     change = body.place(after) - body.place(world)
-    assert_allclose(rot.rotate(moves, step[:, None]), change, atol=1e-10)
+    assert sorted(np.concatenate([chain.sites for chain in joints.CHAINS])) == list(
+        range(change.shape[1])
+    )
+    for chain in joints.CHAINS:
+        moves = joints.moves(body.place(world), axes, chain)[..., 3:]
+        assert_allclose(
+            rot.rotate(moves, step[:, None, chain.freedoms]), change[:, chain.sites], atol=1e-10
+        )
     assert_allclose(
         rot.rotate(spins, step[:, None]), rot.to_vector(after @ rot.inverse(world)), atol=1e-10
     )

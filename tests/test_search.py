@@ -116,6 +116,6 @@ def test_auto_searches_by_a_count_of_work_and_a_photograph_always(walk_take):
     assert take.candidates.searched[0] and len(take.keyed_motion().root) == 1
     assert puppet.pose_error(take.motion.places()[0, JOINTS], puppet.squat()[50]) < 0.06
     evidence = puppet.without(
-        puppet.film(puppet.walk(21, 0.1)), np.arange(630) % 60 < 25, slice(3, 6)
+        puppet.film(puppet.walk(34, 0.05)), np.arange(1020) % 60 < 25, slice(3, 6)
     )
     assert solve(evidence, Settings()).candidates.searched.sum() == 2

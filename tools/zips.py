@@ -7,6 +7,7 @@ It needs bpy for Blender's own builder and validator, and npm once for the heavy
 
 import argparse
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -39,6 +40,7 @@ _WHEELS = (
     "threadpoolctl==3.8.0",
     "tqdm==4.70.2",
 )
+_UNUSED = re.compile(r"^scipy/.*/tests/|^ai_edge_litert/(tools/|vendors/|.*GpuAccelerator)")
 _SHIPPED = (
     "__init__.py",
     "api.py",
@@ -59,12 +61,12 @@ def _blender_tool(*arguments: str | Path) -> None:
     subprocess.run([sys.executable, tool, *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
-def _without_tests(wheel: Path) -> None:
-    """scipy's own tests are a fifth of it, and would take the Linux zips over their limit."""
+def _slim(wheel: Path) -> None:
+    """Without what `_UNUSED` matches, which would take the Linux zips over their limit."""
     whole = wheel.rename(wheel.with_suffix(".whole"))
     with zipfile.ZipFile(whole) as source, zipfile.ZipFile(wheel, "w") as slim:
         for member in source.infolist():
-            if "/tests/" not in member.filename:
+            if not _UNUSED.search(member.filename):
                 slim.writestr(member, source.read(member))
     whole.unlink()
 
@@ -91,7 +93,8 @@ def build(platform: str, python: str, output: Path, models: tuple[str, ...] = MO
             [sys.executable, "-m", "pip", *download, *tags, "-d", folder / "wheels", *_WHEELS],
             check=True,
         )
-        _without_tests(next((folder / "wheels").glob("scipy*")))
+        for name in ("scipy", "ai_edge_litert"):
+            _slim(next((folder / "wheels").glob(f"{name}*")))
         wheels = sorted(f"./wheels/{wheel.name}" for wheel in (folder / "wheels").iterdir())
         listed = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
         (folder / "blender_manifest.toml").write_text(listed + manifest)

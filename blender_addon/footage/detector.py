@@ -26,6 +26,7 @@ _PERSON_CELLS, _LANDMARK_CELLS, _HEAT_CELLS = 224, 256, 64
 _MARGIN = 1.25  # of the crop around the body, as in the model's training
 _PERSON_SCORE = 0.3
 _PRESENT = 0.3  # presence below which the crop holds no body
+_FAINTEST = np.float32(-4)  # logit of a peak that is kept
 _MASK = 2  # the landmark model's output that is not needed, and a third of its work
 
 
@@ -42,15 +43,18 @@ class Detection:
 
     def peaks(self) -> FloatArray:
         """(12, PEAKS, 3): x, y and heat of the strongest peaks in each limb joint's heat map."""
-        logits = np.ascontiguousarray(self._logits[..., _channels(self.crop)[:12]])
-        tops = np.where(logits >= cv2.dilate(logits, np.ones((5, 5))), logits, -np.inf)
-        tops = tops.reshape(-1, 12).T
-        cells = np.argpartition(-tops, range(PEAKS))[:, :PEAKS]
-        rows, columns = np.divmod(cells.ravel(), _HEAT_CELLS)
+        logits = self._logits.take(_channels(self.crop)[:12], axis=2)
+        tops = np.flatnonzero(logits >= np.maximum(cv2.dilate(logits, np.ones((5, 5))), _FAINTEST))
+        tops = tops[np.lexsort((-logits.flat[tops], tops % 12))]
+        rows, columns, joints = np.unravel_index(tops, logits.shape)
+        ranks = np.arange(len(tops)) - np.searchsorted(joints, joints)
         rough = np.column_stack([columns, rows]) * _LANDMARK_CELLS / _HEAT_CELLS
-        fine, _ = _refine(rough, logits, np.arange(12).repeat(PEAKS), 1e-3, 2)
-        heat = expit(np.take_along_axis(tops, cells, 1))
-        return np.dstack([self.crop.locate(fine, _LANDMARK_CELLS).reshape(12, PEAKS, 2), heat])
+        kept, peaks = ranks < PEAKS, np.zeros((12, PEAKS, 3))
+        fine, heat = _refine(rough[kept], logits, joints[kept], 1e-3, 2)
+        peaks[joints[kept], ranks[kept]] = np.column_stack(
+            [self.crop.locate(fine, _LANDMARK_CELLS), heat]
+        )
+        return peaks
 
 
 def _channels(crop: Crop) -> IntArray:

@@ -25,7 +25,7 @@ class Footage(Protocol):
         """From the one nearest to `start` on."""
 
     def samples(self, times: Iterable[float]) -> Iterator[Frame]:
-        """The frame at each of the increasing `times`, as far as there is one."""
+        """A frame at or just after each of the increasing `times`, as far as there is one."""
 
 
 def working_size(width: float, height: float) -> tuple[int, int]:

@@ -50,7 +50,9 @@ class Tracker:
         recent = self._last if time - self._last_time < _MEMORY_S else None
         expected = self._next and replace(self._next, mirrored=self._frames % 2 == 0)
         found = expected and self._detector.detect(image, expected)
-        own = self._ownness(image, found) if found else 0.0
+        # With nobody to be taken for, the looks need checking only now and then.
+        checked = self._rivals or time - self._look_time > _LOOK_S
+        own = (self._ownness(image, found) if checked else 1.0) if found else 0.0
         if own < _POSSIBLE and (recent or time - self._search_time >= _SEARCH_S):
             self._search_time = time
             other = self._search(image, time, recent)

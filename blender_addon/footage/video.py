@@ -89,6 +89,8 @@ class Video:
 
     def samples(self, times: Iterable[float]) -> Iterator[Frame]:
         with self._opened() as stream:
+            if self._origin is not None:
+                stream.codec_context.skip_frame = "NONREF"
             frames, last = self._decoded(stream, 0), -np.inf
             for time in times:
                 if time - max(last, 0) > _SEEK_S and self._origin is not None:

@@ -77,13 +77,15 @@ class Review:
         return [each for each in found if self.covers(float(self.scene_frames(each.worst)))]
 
     def state_at(self, frame: float) -> tuple[int, str]:
-        """A limb of the take, or the whole body, and whether it is "doubtful", "unseen" or "sure"."""
+        """A limb of the take, or the whole body, and whether it is "doubtful", "unseen", "picked" or "sure"."""
         at = self.solver_frame(frame)
         _, doubt, hidden, missing = _survey(stored.stamp_of(self.playing.action), self.take)
         if doubt[at].max() > DOUBTFUL:
             return int(doubt[at].argmax()), "doubtful"
         if hidden[at].any():
             return int(hidden[at].argmax()), "unseen"
+        if picks := [pick for pick in self.take.choices.picks if pick.first <= at <= pick.last]:
+            return picks[-1].limb, "picked"
         return WHOLE_BODY, "unseen" if missing[at] else "sure"
 
     def _solver_range(self, first: float, last: float) -> tuple[int, int]:

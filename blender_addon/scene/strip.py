@@ -8,8 +8,8 @@ from ...core.review import gaps, open_doubt, unseen
 from .reviewing import Review
 
 _BACK, _GAP, _UNSEEN = (0, 0, 0, 0.45), (0.85, 0.2, 0.25, 1), (0.6, 0.6, 0.65, 1)
-_DOUBT, _CONTACT, _CHOICE = (1, 0.65, 0.1), (0.3, 0.75, 0.35, 0.9), (0.35, 0.65, 1, 1)
-_SHADES = 6
+_DOUBT, _CONTACT, _CHOICE = (1, 0.65, 0.1, 1), (0.3, 0.75, 0.35, 0.9), (0.35, 0.65, 1, 1)
+_SHADES, _WORST = 4, 0.6  # heights of the doubt, and the doubt of the tallest
 
 
 def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
@@ -18,19 +18,14 @@ def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
     chosen = np.zeros(len(take.candidates), bool)
     for choice in take.choices.all():
         chosen[choice.first : choice.last + 1] = True
-    feet = (
-        take.motion.contacts[:, :4]
-        .reshape(-1, 2, 2)
-        .max(2)
-        .T[:: 1 if review.record.keying.mirror else -1]
-        > 0.5
-    )
-    shades = np.floor(ramp(open_doubt(take).max(1), DOUBTFUL / 3, DOUBTFUL) * _SHADES)
+    feet = take.motion.feet_firm().T[:: 1 if review.record.keying.mirror else -1] > 0.5
+    doubt = open_doubt(take).max(1)
+    shades = np.ceil(ramp(doubt, DOUBTFUL, _WORST) * _SHADES)
     layers = [
         (np.ones_like(chosen), (0, 5), _BACK),
         *((foot, (row, row + 0.75), _CONTACT) for row, foot in enumerate(feet)),
         *(
-            (shades == shade, (2, 2 + 3 * shade / _SHADES), (*_DOUBT, shade / _SHADES))
+            (shades == shade, (2, 2.6 + 2.4 * shade / _SHADES), _DOUBT)
             for shade in range(1, _SHADES + 1)
         ),
         (unseen(take).any(1), (2, 2.75), _UNSEEN),

@@ -39,6 +39,14 @@ def workshop(context: bpy.types.Context, name: str | None = None) -> Iterator[Wo
         scene.render.fps, scene.render.fps_base = theirs.render.fps, theirs.render.fps_base
         scene.unit_settings.system = theirs.unit_settings.system
         scene.unit_settings.scale_length = theirs.unit_settings.scale_length
+        for (
+            area
+        ) in context.window.screen.areas:  # a change of scene makes viewports drop their camera
+            if (space := area.spaces.active).type == "VIEW_3D":
+                undo.callback(
+                    setattr, space.region_3d, "view_perspective", space.region_3d.view_perspective
+                )
+                undo.callback(setattr, space, "camera", space.camera)
         undo.callback(setattr, context.window, "scene", theirs)
         context.window.scene = scene
         yield shop

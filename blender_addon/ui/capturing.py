@@ -38,7 +38,7 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         if self.filepath:
             fields.clip, fields.movie_clip = self.filepath, None
         options = Options(fields.reading(), fields.settings(), fields.keying(Keying()))
-        self._job = Job(fields.source(), folder / f"take{TAKE}", options, cores=cores())
+        self._job = Job(fields.source(), folder / f"take{TAKE}", options, cores=max(cores() - 1, 1))
         if fields.rig:
             with object_mode(context):
                 read_target(fields.rig, {})

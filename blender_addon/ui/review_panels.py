@@ -13,6 +13,12 @@ from .sidebar import Sidebar, note
 if TYPE_CHECKING:
     from ..scene.reviewing import Review
 
+_STATES = {
+    "doubtful": ("is doubtful", "ERROR"),
+    "unseen": ("was not seen", "HIDE_ON"),
+    "picked": ("is as you picked it", "CHECKMARK"),
+    "sure": ("looks sure", "CHECKMARK"),
+}
 _MOST_LISTED = 8  # choices, the nearest to the current frame
 
 
@@ -52,19 +58,16 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
         count = len(review.stretches())
         row = layout.row(align=True)
         row.operator("solocap.jump_to_doubt", text="", icon="PREV_KEYFRAME").step = -1
-        text = f"Next of {count} Doubtful" if count else "Nothing in Doubt"
-        row.operator(
-            "solocap.jump_to_doubt", text=text, icon="NEXT_KEYFRAME" if count else "CHECKMARK"
-        ).step = 1
+        text = f"{count} Doubtful Moment{'s' * (count > 1)}" if count else "Nothing in Doubt"
+        row.operator("solocap.jump_to_doubt", text=text).step = 1
+        row.operator("solocap.jump_to_doubt", text="", icon="NEXT_KEYFRAME").step = 1
         if not review.covers(frame):
             note(layout, context, "This frame is outside the take")
             return
         limb, state = review.state_at(frame)
-        icons = {"doubtful": "ERROR", "unseen": "HIDE_ON", "sure": "CHECKMARK"}
-        words = {"doubtful": "is doubtful", "unseen": "was not seen", "sure": "looks sure"}
+        words, icon = _STATES[state]
         layout.label(
-            text=f"{_limb_label(review, limb) if limb >= 0 else 'The body'} {words[state]}",
-            icon=icons[state],
+            text=f"{_limb_label(review, limb) if limb >= 0 else 'The body'} {words}", icon=icon
         )
 
         column = layout.column(align=True)

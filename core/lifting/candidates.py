@@ -27,6 +27,7 @@ DOUBTFUL = 0.15  # a limb's doubt from which it is worth a look
 _TERMS = Terms(sparsity=0.006, limbs=3.0, prior=0.003, rounding=0.03, iterations=3)
 _SURENESS = 6  # exponent on confidence: the network has already made the most of doubtful points
 _FROM_EVIDENCE = 0.7  # share of the doubt; the rest is the chance of the candidates that disagree
+_BOLDER, _LAST_RESORT = (2.0, -1.5), 15.0  # multiples of the guesses, and their cost
 _FRAMES_AT_ONCE = 256
 _STEADY_FRAMES = 1.0
 
@@ -78,6 +79,11 @@ def find_candidates(
         joints, costs = distinct(
             with_lengths(pool, lengths).astype("f4"), -log_softmax(odds[at], 1), lengths
         )
+        if (few := np.isinf(costs[:, -1])).any():  # bolder guesses fill the list
+            bolder = np.concatenate([first[few, None] + by * shifts[at][few] for by in _BOLDER], 1)
+            pool = np.concatenate([joints[few], with_lengths(bolder, lengths)], 1)
+            padded = np.pad(costs[few], ((0, 0), (0, bolder.shape[1])), constant_values=_LAST_RESORT)
+            joints[few], costs[few] = distinct(pool, padded, lengths)
         chance = _FROM_EVIDENCE * expit(doubt[at]) + (1 - _FROM_EVIDENCE) * _disagreement(
             joints, costs
         )

@@ -16,10 +16,17 @@ _SWAPPED = 0.4  # of the distance to the first pose, that is left once the swap 
 
 
 def describe(poses: FloatArray, mirrored: bool = False) -> list[str]:
-    """Of poses (candidates, JOINTS, 3) in view space. Two alike get a second clause each."""
+    """Of poses (candidates, JOINTS, 3) in view space. Two alike are told apart by a second clause."""
     clauses = [["best guess"]] + [_clauses(pose, poses[0], mirrored) for pose in poses[1:]]
     firsts = [each[0] for each in clauses]
-    return [", ".join(each[: 1 + (each[0] in firsts[:i])]) for i, each in enumerate(clauses)]
+    return [
+        ", ".join(each[:2])
+        .replace("toward camera", "nearer")
+        .replace("away from camera", "farther")
+        if each[0] in firsts[:index]
+        else each[0]
+        for index, each in enumerate(clauses)
+    ]
 
 
 def _clauses(pose: FloatArray, first: FloatArray, mirrored: bool) -> list[str]:

@@ -1,5 +1,7 @@
 """Which contacts are on the floor itself."""
 
+from statistics import median  # many times quicker than numpy's, on a few values
+
 import numpy as np
 
 from ..arrays import FloatArray, length, ramp
@@ -32,7 +34,7 @@ def first_floor(
     touching = firm > 0.3
     if not touching.any():
         return np.zeros_like(firm), float(np.percentile(heights.min(1), 5))
-    lows = np.array([np.median(heights[frames, site]) for frames, site in stances(firm)])
+    lows = np.array([median(heights[frames, site].tolist()) for frames, site in stances(firm)])
     floor = np.median(lows[lows <= np.percentile(lows, 10) + _ON_FLOOR[1]])
     anchor = spots[touching & (heights <= floor + 1e-6)].mean(0)
     return on_floor(
@@ -45,6 +47,6 @@ def on_floor(heights: FloatArray, firm: FloatArray, allowance: FloatArray | floa
     grounded, excess = np.zeros_like(firm), heights - allowance
     for frames, site in stances(firm):
         grounded[frames, site] = firm[frames, site] * ramp(
-            np.median(excess[frames, site]), *_ON_FLOOR
+            np.array(median(excess[frames, site].tolist())), *_ON_FLOOR
         )
     return grounded

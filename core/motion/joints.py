@@ -1,10 +1,12 @@
 """How the skeleton can move: each bone's axes, and how far it turns about them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from .. import rotations as rot
-from ..arrays import FloatArray
-from ..body import BONES, LINEAGE, PARENTS
+from ..arrays import FloatArray, IntArray, runs
+from ..body import BONES, LINEAGE, PARENTS, paired
 
 _FREE = (-180, 180)
 # Degrees about X, Y and Z of the local rotation vector, for the left side. None is no such axis.
@@ -39,7 +41,35 @@ def _freedoms() -> list[tuple[int, int, float, float]]:
 
 # One entry for each way in which a bone can turn.
 BONE, AXIS, LOW, HIGH = map(np.array, zip(*_freedoms()))
-_MOVES_SITE = LINEAGE[np.maximum(PARENTS, 0)][:, None, BONE].astype("f4")
+_MOVES_SITE = LINEAGE[np.maximum(PARENTS, 0)][:, BONE] > 0  # (SITES, freedoms)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Some sites, and the unknowns that move them: the root's shift, then the freedoms."""
+
+    sites: IntArray
+    columns: list[slice]  # of the unknowns
+    freedoms: IntArray
+
+
+def _chains() -> list[Chain]:
+    """Each limb and the trunk. Most unknowns move few sites, and this spares the zeros."""
+    tops = paired("Shoulder", "UpLeg")
+    owners, chains = LINEAGE[:, tops] @ np.arange(1, len(tops) + 1), []
+    for owner in range(len(tops) + 1):
+        moving = _MOVES_SITE[owners == owner].any(0)
+        chains.append(
+            Chain(
+                np.flatnonzero(owners == owner),
+                runs(np.append([True] * 3, moving)),
+                np.flatnonzero(moving),
+            )
+        )
+    return chains
+
+
+CHAINS = _chains()
 
 
 def angles(local: FloatArray) -> FloatArray:
@@ -54,15 +84,24 @@ def turns(steps: FloatArray) -> FloatArray:
     return rot.from_vector(vectors)
 
 
-def jacobians(places: FloatArray, rotations: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """How sites move and bones turn in the world, per radian of `local @ turns(step)`.
+def axes_of(rotations: FloatArray) -> FloatArray:
+    """(frames, 3, freedoms): in the world, what each angle of `local @ turns(step)` turns about."""
+    return rotations[:, BONE, :, AXIS].transpose(1, 2, 0)
 
-    The shapes are (frames, SITES, 3, freedoms) and (frames, BONES, 3, freedoms).
-    """
-    axes = rotations[:, BONE, :, AXIS].transpose(1, 2, 0)[:, None].astype("f4")
-    places = (places - places[:, :1]).astype("f4")
-    levers = places[..., None] - places[:, BONE].swapaxes(1, 2)[:, None]
-    moves = np.empty_like(levers)
+
+def spins(axes: FloatArray, bones: IntArray) -> FloatArray:
+    """(frames, bones, 3, freedoms): how these bones turn in the world, per radian."""
+    return axes[:, None] * LINEAGE[bones][:, None, BONE]
+
+
+def moves(places: FloatArray, axes: FloatArray, chain: Chain) -> FloatArray:
+    """(frames, sites, 3, unknowns): how the chain's sites move, per metre and per radian."""
+    axes, mask = axes[:, None, :, chain.freedoms], _MOVES_SITE[chain.sites][:, None, chain.freedoms]
+    levers = (
+        places[:, chain.sites, :, None] - places[:, BONE[chain.freedoms]].swapaxes(1, 2)[:, None]
+    ) * mask
+    found = np.empty((*levers.shape[:3], 3 + len(chain.freedoms)))
+    found[..., :3] = np.eye(3)
     for x, y, z in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-        moves[:, :, x] = axes[:, :, y] * levers[:, :, z] - axes[:, :, z] * levers[:, :, y]
-    return moves * _MOVES_SITE, axes * LINEAGE[: len(BONES), None, BONE].astype("f4")
+        found[:, :, x, 3:] = axes[:, :, y] * levers[:, :, z] - axes[:, :, z] * levers[:, :, y]
+    return found

@@ -1,13 +1,14 @@
-"""Sparse least squares for a path of one point a frame, and three shared unknowns."""
+"""Least squares for a path of one point a frame, and three shared unknowns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
-from ..arrays import FloatArray
+from ..arrays import FloatArray, dot
+from .banded import REACH, solve_banded
+
+_RIDGE = 1e-8 * np.eye(3)
 
 
 @dataclass(frozen=True)
@@ -20,34 +21,41 @@ class Term:
     weights: FloatArray  # 1 / expected error; broadcasts to `values`
     shared: FloatArray | float = 0.0
 
-    def rows(self, frames: int) -> tuple[sparse.csr_array, FloatArray]:
-        weights = np.broadcast_to(self.weights, self.values.shape)
-        used = np.nonzero(weights)
-        direction, shared = (
-            np.broadcast_to(a, (*weights.shape, 3))[used] for a in (self.directions, self.shared)
-        )
-        data = np.hstack([*(tap * direction for tap in self.taps), shared]) * weights[used][:, None]
-        columns = 3 * used[0][:, None] + np.arange(data.shape[1])
-        columns[:, -3:] = 3 * frames + np.arange(3)
-        starts = np.arange(len(data) + 1) * data.shape[1]
-        rows = sparse.csr_array(
-            (data.ravel(), columns.ravel(), starts), (len(data), 3 * frames + 3)
-        )
-        return rows, self.values[used] * weights[used]
+    def rows(self) -> FloatArray:
+        """(*values.shape, 7), weighted: the direction, the shared part and the value."""
+        rows = np.empty((*self.values.shape, 7))
+        rows[..., :3], rows[..., 3:6], rows[..., 6] = self.directions, self.shared, self.values
+        return rows * np.asarray(self.weights)[..., None]
 
 
 def solve_path(
     terms: Sequence[Term], frames: int, robust: bool
 ) -> tuple[FloatArray, FloatArray, float]:
-    """The path (frames, 3), the shared unknowns, and the misfit."""
-    blocks, sides = zip(*(term.rows(frames) for term in terms))
-    rows, values = sparse.vstack(blocks, "csr"), np.concatenate(sides)
-    rows.eliminate_zeros()
-    ridge, trust = 1e-8 * sparse.eye_array(rows.shape[1]), np.ones(len(values))
+    """The path (frames, 3), the shared unknowns, and the misfit.
+
+    The path's own equations are banded, and the shared unknowns follow from their Schur complement.
+    """
+    all_rows = [term.rows() for term in terms]
+    trusts: list[FloatArray] = [np.ones(term.values.shape) for term in terms]
     for _ in range(1 + robust):
-        weighted = rows.T * trust
-        # Positive definite, so it needs no pivoting, which would mix the shared rows into the band.
-        factors = splu((weighted @ rows + ridge).tocsc(), "NATURAL", diag_pivot_thresh=0)
-        solution = factors.solve(weighted @ values)
-        trust = (1 + (rows @ solution - values) ** 2) ** -0.5
-    return solution[:-3].reshape(-1, 3), solution[-3:], float(2 * (1 / trust - 1).sum())
+        blocks, border = np.zeros((frames, 3, REACH + 1, 3)), np.zeros((frames, 3, 4))
+        corner = np.zeros((3, 4))
+        for term, rows, trust in zip(terms, all_rows, trusts):
+            products, count = (rows * trust[..., None]).swapaxes(1, 2) @ rows, len(rows)
+            corner += products[:, 3:6, 3:].sum(0)
+            for i, tap in enumerate(term.taps):
+                border[i : i + count] += tap * products[:, :3, 3:]
+                for gap, other in enumerate(term.taps[i:]):
+                    blocks[i : i + count, :, gap] += tap * other * products[:, :3, :3]
+        blocks[:, :, 0] += _RIDGE
+        paths = solve_banded(blocks, border)
+        reduced = corner - border[..., :3].reshape(-1, 3).T @ paths.reshape(-1, 4)
+        shared = np.linalg.solve(reduced[:, :3] + _RIDGE, reduced[:, 3])
+        path = paths[..., 3] - paths[..., :3] @ shared
+
+        trusts = []
+        for term, rows in zip(terms, all_rows):
+            moved = sum(tap * path[i : i + len(rows), None] for i, tap in enumerate(term.taps))
+            misses = dot(rows[..., :3], np.asarray(moved)) + rows[..., 3:6] @ shared - rows[..., 6]
+            trusts.append((1 + misses**2) ** -0.5)
+    return path, shared, float(2 * sum((1 / trust - 1).sum() for trust in trusts))

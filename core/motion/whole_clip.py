@@ -18,6 +18,7 @@ from ..settings import Smoothing
 from . import joints
 from .banded import REACH, solve_banded
 from .contacts import CLEARANCE
+from .site_terms import SiteTerms
 
 _ITERATIONS = {"draft": 3, "standard": 6, "best": 6}
 _REFIT_ITERATIONS = 4
@@ -123,44 +124,6 @@ def refit(
     return _above_floor(body, root, local)[free], local[free]
 
 
-class _SiteTerms:
-    """A quadratic cost on the sites' places, of which each part stays within two frames."""
-
-    def __init__(self, places: FloatArray) -> None:
-        self.places = places
-        self.pull = np.zeros_like(places)
-        self.own = np.zeros((*places.shape, 3))
-        self.links = np.zeros((REACH, *places.shape[:2]))  # to the same site, this many frames on
-
-    def differences(
-        self, taps: tuple[int, ...], wanted: FloatArray | float, weights: FloatArray
-    ) -> None:
-        count = len(weights)
-        miss = wanted - sum(tap * self.places[i : i + count] for i, tap in enumerate(taps))
-        for i, tap in enumerate(taps):
-            self.pull[i : i + count] += tap * weights[..., None] * miss
-            for gap, other in enumerate(taps[i:]):
-                self.links[gap, i : i + count] += tap * other * weights
-
-    def heights(self, wanted: FloatArray, weights: FloatArray) -> None:
-        self.pull[..., 2] += weights * (wanted - self.places[..., 2])
-        self.own[..., 2, 2] += weights
-
-    def equations(self, moves: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """In the unknowns of `moves` (frames, SITES, 3, n), as `solve_banded` takes them."""
-        frames, size = len(moves), moves.shape[-1]
-        moves = moves.astype(float)
-        flat = moves.reshape(frames, -1, size)
-        across = flat.swapaxes(1, 2)
-        blocks = np.zeros((frames, size, REACH + 1, size))
-        own = self.own + self.links[0, ..., None, None] * np.eye(3)
-        blocks[:, :, 0] = across @ (own @ moves).reshape(flat.shape)
-        for gap in range(1, REACH):
-            linked = self.links[gap, :-gap].repeat(3, axis=1)[..., None] * flat[gap:]
-            blocks[:-gap, :, gap] = across[:-gap] @ linked
-        return blocks, (across @ self.pull.reshape(frames, -1, 1))[..., 0]
-
-
 class _Window:
     def __init__(
         self, goals: Goals, body: Body, pace: float, smoothing: Smoothing, free: slice
@@ -198,12 +161,11 @@ class _Window:
         """The change (frames, 3 + freedoms) of the root and the joint angles."""
         rotations = to_world(local)
         places = root[:, None] + self._body.place(rotations)
-        moves, spins = joints.jacobians(places, rotations)
-        slides = np.broadcast_to(np.eye(3, dtype="f4"), (*places.shape, 3))
-        blocks, pull = self._site_terms(places).equations(np.concatenate([slides, moves], -1))
+        axes = joints.axes_of(rotations)
+        blocks, pull = self._site_terms(places).equations(axes)
 
         own, bends = blocks[:, 3:, 0, 3:], np.arange(len(joints.BONE))
-        hessian, torque = self._facing_terms(rotations[:, _ORIENTED], spins[:, _ORIENTED])
+        hessian, torque = self._facing_terms(rotations[:, _ORIENTED], joints.spins(axes, _ORIENTED))
         stiffness, bend_torque = self._bend_terms(local)
         own += hessian
         own[:, bends, bends] += stiffness + _DAMPING
@@ -219,8 +181,8 @@ class _Window:
         step[:, 3:] = step[:, 3:].clip(-0.5, 0.5)
         return step
 
-    def _site_terms(self, places: FloatArray) -> _SiteTerms:
-        goals, pace, terms = self._goals, self._pace, _SiteTerms(places)
+    def _site_terms(self, places: FloatArray) -> SiteTerms:
+        goals, pace, terms = self._goals, self._pace, SiteTerms(places)
         terms.own[:, JOINTS] = goals.precision
         terms.pull[:, JOINTS] = rot.rotate(goals.precision, goals.joints - places[:, JOINTS])
 

@@ -42,7 +42,7 @@ def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
             bone: Move(move.turn[clip.keyed], move.shift[clip.keyed])
             for bone, move in moves.items()
         }
-        planted = clip.motion.contacts[clip.keyed, :4].reshape(-1, 2, 2).max(2) > _PLANTED
+        planted = clip.motion.feet_firm()[clip.keyed] > _PLANTED
         found = reduced(found, keyed, planted, target, keying.tolerance, clip.motion.rate)
     if keying.hands != "keep" and keying.body != "lower":
         for side, hand in target.hands.items():

@@ -46,7 +46,7 @@ def transfer(motion: Motion, target: Target) -> dict[str, Move]:
         heights = settled(wanted[..., 2], firm)
         shifts[2 * index, :, 2] = lowest_to(own[..., 2], heights, target.leg)
 
-    support = motion.contacts[:, :4].reshape(-1, 2, 2).max(2).T
+    support = motion.feet_firm().T
     spans = np.array([at(limb[2]) - at(limb[0]) for limb in LIMB_ROLES[::2]])
     reaches = target.lengths[::2].sum(1)[:, None]
     pelvis = _pelvis_shift(spans, shifts[::2], support, reaches, motion.rate)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import rotations as rot
 from ..arrays import FloatArray, IntArray, length, runs
+from ..evidence import OPPOSITE_POINTS
 from ..lifting.bases import centred, shipped_bases
 from ..lifting.candidates import DOUBTFUL, Candidates, distinct, find_candidates
 from ..lifting.network import WINDOW
@@ -20,10 +21,15 @@ from .finishing import finish
 from .heat import HeatMaps
 from .latent import shipped_model
 
-# Frames of footage that take five times as long as one search, with and without the detector.
-_FRAMES_A_SEARCH = {True: 90, False: 300}
+# Frames that take five times as long as one search, with and without the detector's time.
+_FRAMES_A_SEARCH = {True: 60, False: 200}
+_LOADING = 3  # searches that loading the optimiser counts as
 _NEIGHBOURS = 6  # frames each way that a find is tried on
-_ELSEWHERE = 0.1  # metres between a detected point and the peak that the search prefers
+_FAINT, _RIVAL = (
+    0.05,
+    0.5,
+)  # heat that counts as a peak; share of the strongest that a better one needs
+_ELSEWHERE = 0.12  # metres between a detected point and the peak that the search prefers
 _FOLLOWS = 0.08  # metres a frame that such a peak may move
 _FIND_COST = 2.5  # of a find that scores as well as the first candidate
 _SURER = 0.98  # share of its expected error that the proposal must have on corrected points
@@ -53,8 +59,8 @@ def frames_to_search(lifting: Lifting, search: str) -> list[int]:
     if search != "auto":
         return np.flatnonzero(seen & (search == "all")).tolist()
     worst = [int(run.start + doubt[run].argmax()) for run in runs(seen & (doubt > DOUBTFUL))]
-    budget = len(seen) // _FRAMES_A_SEARCH[bool(lifting.sightings.hints.any())]
-    return sorted(worst, key=lambda frame: -doubt[frame])[:budget]
+    budget = len(seen) // _FRAMES_A_SEARCH[bool(lifting.sightings.hints.any())] - _LOADING
+    return sorted(worst, key=lambda frame: -doubt[frame])[: max(budget, 0)]
 
 
 def search_frames(lifting: Lifting, frames: Sequence[int]) -> Lifting:
@@ -105,9 +111,14 @@ def _corrected(lifting: Lifting, frame: int, peaks: IntArray) -> Lifting:
     """Joints move to the peaks that the search prefers, if the proposal is then surer of itself."""
     sightings, maps = lifting.sightings, lifting.heat_maps(frame)
     detected = lifting.view.points[frame, :12] * lifting.proposal.radius[frame]
-    moving = np.flatnonzero(
-        (peaks > 0) & (length(maps.peaks[range(12), peaks] - detected) > _ELSEWHERE)
-    )
+    spots, heat = maps.peaks[range(12), peaks], maps.heat[range(12), peaks]
+    # A peak that the twin joint has too is left taken for right, which the proposal settles better.
+    twins = OPPOSITE_POINTS[:12]
+    torn = (
+        (length(maps.peaks[twins] - spots[:, None]) < _ELSEWHERE) & (maps.heat[twins] > _FAINT)
+    ).any(1)
+    strong = (peaks > 0) & (heat > _RIVAL * np.maximum(maps.heat[:, 0], 0.5))
+    moving = np.flatnonzero(strong & ~torn & (length(spots - detected) > _ELSEWHERE))
     if not len(moving):
         return lifting
     rays, confidence = sightings.rays.copy(), sightings.confidence.copy()

@@ -1,8 +1,6 @@
 """The benchmark's cases and its own scorer, and tables to show results in."""
 
 import runpy
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -28,6 +26,7 @@ KEYPOINT_FPS = 60
 class Bench:
     shared: Path
     work: Path
+    peer: Path | None = None
 
     @cached_property
     def scorer(self) -> dict[str, Any]:
@@ -67,22 +66,6 @@ class Bench:
 @cache
 def evidence_of(source: Path) -> Evidence:
     return gather(source, Reading(KEYPOINT_FPS), "standard", lambda _: None, 1)
-
-
-def run_command(source: Path, output: Path) -> None:
-    """`solocap capture` in a process of its own, with default settings."""
-    arguments = [
-        "capture",
-        str(source),
-        "-o",
-        str(output),
-        "--fps",
-        str(KEYPOINT_FPS),
-        "--overwrite",
-    ]
-    subprocess.run(
-        [Path(sys.executable).with_name("solocap"), *arguments], check=True, capture_output=True
-    )
 
 
 def table(header: Sequence[str], rows: Mapping[str, Any]) -> str:

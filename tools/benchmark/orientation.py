@@ -14,7 +14,8 @@ from solocap.core.limbs import bend_limbs
 from ..motion_data.corpus import cached_corpus
 from ..motion_data.shots import ShotDrawer
 from ..studio.clips import Stage, facing_camera
-from .bench import Bench, run_command, table
+from .bench import Bench, table
+from .timing import capture_cost
 
 _CLIPS, _FRAMES = 24, 75
 _PARTS = {"head": sites("Head"), "feet": paired("Foot"), "hands": paired("Hand")}
@@ -36,7 +37,7 @@ def report(bench: Bench) -> Iterator[str]:
         )
         video, fbx = bench.work / "orientation.mp4", bench.work / "orientation.fbx"
         stage.film(Body(drawn.proportions[clip, 0]), root, truth, video, rng)
-        run_command(video, fbx)
+        capture_cost(video, "-o", fbx)
         found = _read_rotations(fbx)
         errors.append(
             [

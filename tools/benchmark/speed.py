@@ -1,6 +1,7 @@
-"""Time and memory: of each stage on one long clip, and of the whole command on every set."""
+"""Time and memory: of the whole command beside MediaPipe, and of each stage."""
 
 import multiprocessing
+import shutil
 import time
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,42 +9,61 @@ from pathlib import Path
 
 import numpy as np
 
-from solocap.blender_addon.footage.video import open_video, write_video
-from solocap.blender_addon.pipeline import capture
-from solocap.core.settings import Settings
+from solocap.blender_addon.batch import cores
+from solocap.blender_addon.footage.crop import Crop
+from solocap.blender_addon.footage.detector import Detector
+from solocap.blender_addon.footage.video import Video
+from solocap.blender_addon.jobs import Job, Options
+from solocap.core.settings import QUALITIES
 
-from .bench import SETS, Bench, run_command, table
+from .bench import KEYPOINT_FPS, Bench, table
+from .timing import capture_cost, cost_of, long_clip
 
-_LONG_FRAMES = 1800
+_MINUTE = 1800  # frames
 
 
-def report(bench: Bench) -> Iterator[str]:
+def _beside_the_peer(bench: Bench) -> str:
+    clips, folder = bench.sources("stage"), bench.work / "speed"
+    frames = sum(1 for clip in clips for _ in Video(clip).frames())
+    jobs = {
+        "stage, one command": ([clips], frames),
+        "stage, a command a clip": ([[clip] for clip in clips], frames),
+        "a minute of 1080p": ([[long_clip(bench, 1)]], _MINUTE),
+    }
     rows = {}
-    for name in SETS:
-        frames, started = 0, time.perf_counter()
-        for source in bench.sources(name):
-            run_command(source, bench.work / "speed.fbx")
-        seconds = time.perf_counter() - started
-        for source in bench.sources(name):
-            frames += _frames(source)
-        rows[name] = [str(len(bench.sources(name))), str(frames), seconds, frames / seconds]
-    yield table(["set", "clips", "frames", "seconds", "frames/s"], rows)
+    for name, (commands, count) in jobs.items():
+        peer = np.nan
+        if bench.peer:
+            script = bench.folder("peer_mediapipe.py")
+            peer = sum(
+                cost_of(bench.peer, script, "full", folder, *each).seconds for each in commands
+            )
+        ours = [
+            sum(capture_cost(*each, "-o", folder, "--quality", q).seconds for each in commands)
+            for q in QUALITIES
+        ]
+        rows[name] = [
+            count / peer,
+            *(f"{count / seconds:.1f} ({peer / seconds:.2f}x)" for seconds in ours),
+        ]
+    shutil.rmtree(folder)
+    return table(["frames/s", "MediaPipe, landmarks only", *QUALITIES], rows)
 
-    long = bench.work / "long.mp4"
-    if not long.exists():
-        with open_video(bench.shared / "footage/dance_front.mp4") as video:
-            images = [frame.image() for frame in video.frames]
-        to_and_fro = images + images[-2:0:-1]
-        write_video((to_and_fro[i % len(to_and_fro)] for i in range(_LONG_FRAMES)), 30, long)
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        yield pool.apply(_stages, (long, bench.work / "speed.fbx"))
 
-
-def _frames(source: Path) -> int:
-    if source.suffix == ".json":
-        return len(np.load(source.with_name("truth.npz"))["times"])
-    with open_video(source) as video:
-        return sum(1 for _ in video.frames)
+def _small_and_large(bench: Bench) -> str:
+    output = bench.work / "speed.fbx"
+    inputs = {
+        "a photograph": [bench.shared / "footage/photo_yoga.jpg"],
+        "two seconds of 1080p": [long_clip(bench, 1), "--trim", "0:2"],
+        "seven seconds of keypoints": [bench.sources("humaneva")[4], "--fps", KEYPOINT_FPS],
+        "a minute of 1080p": [long_clip(bench, 1)],
+        "ten minutes of 1080p": [long_clip(bench, 10)],
+    }
+    rows = {
+        name: vars(capture_cost(*arguments, "-o", output)).values()
+        for name, arguments in inputs.items()
+    }
+    return table(["to FBX", "seconds", "CPU seconds", "peak MB"], rows)
 
 
 def _stages(source: Path, output: Path) -> str:
@@ -55,15 +75,29 @@ def _stages(source: Path, output: Path) -> str:
             Path("/proc/self/clear_refs").write_text("5")  # Linux measures the peak afresh
             marks[stage] = time.perf_counter(), time.process_time(), int(peak_kb) / 1024
 
-    take = capture(source, Settings(), progress=begin)
-    begin("keys and FBX")
-    from solocap.blender_addon.scene.export import write_take
+    from solocap.blender_addon.clip_job import run_job
 
-    write_take(take, "long", output)
+    run_job(Job(source, output, Options(), overwrite=True, cores=cores()), begin)
     begin("end")
     rows = {}
     for (stage, start), (_, end) in pairwise(marks.items()):
-        rows[stage] = [*(1000 * (np.subtract(end, start)[:2]) / _LONG_FRAMES), end[2]]
+        rows[stage] = [*(1000 * (np.subtract(end, start)[:2]) / _MINUTE), end[2]]
     each = np.array(list(rows.values()))
     rows["whole job"] = [*each[:, :2].sum(0), each[:, 2].max()]
+
+    detector, image = Detector(threads=cores()), next(Video(source).frames()).image()
+    started = np.array([time.perf_counter(), time.process_time()])
+    for _ in range(100):
+        detector.detect(image, Crop(np.array([960.0, 540.0]), np.array([0.0, -540.0])))
+    rows["the landmark model alone"] = [
+        *(10 * (np.array([time.perf_counter(), time.process_time()]) - started)),
+        np.nan,
+    ]
     return table(["stage", "ms a frame", "CPU ms a frame", "peak MB"], rows)
+
+
+def report(bench: Bench) -> Iterator[str]:
+    yield _beside_the_peer(bench)
+    yield _small_and_large(bench)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        yield pool.apply(_stages, (long_clip(bench, 1), bench.work / "speed.fbx"))
