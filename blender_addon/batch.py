@@ -30,7 +30,7 @@ def cores() -> int:
 def run_batch(
     jobs: Sequence[Job], workers: int | None, scheduler: str | None, here: bool, progress: Progress
 ) -> Iterator[Outcome]:
-    """Outcomes as they come. With `here`, a lone worker is this process, whose scene is replaced."""
+    """Outcomes as they come. With `here`, a lone worker is this process and its scene."""
     check_range("the number of jobs", workers, (1, 256))
     if scheduler:
         return _on_cluster(jobs, scheduler)

@@ -107,4 +107,5 @@ class Outcome:
         if self.status == "skipped":
             return f"{self.output}: skipped, made already from the same input and settings"
         loop = "" if self.loop_speed is None else f", a loop at {self.loop_speed:.2f} m/s"
-        return f"{self.output}: {self.frames} frame{'s' * (self.frames != 1)} at {self.fps:.5g} fps{loop}"
+        frames = f"{self.frames} frame{'s' * (self.frames != 1)}"
+        return f"{self.output}: {frames} at {self.fps:.5g} fps{loop}"

@@ -45,7 +45,7 @@ def capture(
     progress: Progress = lambda *_: None,
     cores: int = 1,
 ) -> Take:
-    """A stored take keeps its picks, and every setting of its own that `settings` leaves at default."""
+    """A stored take keeps its picks, and its own settings where `settings` has the default."""
     watched = 0.0 if kind_of(source) == "keypoints" else _WATCHING_SHARE
 
     def begin(stage: str) -> None:

@@ -37,7 +37,7 @@ def plan(
         outputs = [path / f"{name}.{kind or 'fbx'}" for name in _names(sources)]
     elif path.suffix[1:].lower() not in ([kind] if kind else OUTPUTS):
         raise SolocapError(
-            f"{output}: the output must be a folder, or end in .{', .'.join([kind] if kind else OUTPUTS)}"
+            f"{output}: the output must be a folder, or end in .{kind or ', .'.join(OUTPUTS)}"
         )
     elif len(sources) > 1:
         raise SolocapError(

@@ -37,9 +37,9 @@ def receipt(path: Path, recipe: str) -> str | None:
 
 
 def give_receipt(path: Path, recipe: str, note: str) -> None:
-    with suppress(OSError, SolocapError):  # without one, a second run only asks for --overwrite
-        with replacing(_place(path, recipe)) as partial:
-            partial.write_text(note, "utf-8")
+    """Failing is no error: without one, a second run only asks for --overwrite."""
+    with suppress(OSError, SolocapError), replacing(_place(path, recipe)) as partial:
+        partial.write_text(note, "utf-8")
 
 
 def protect(path: Path, recipe: str | None, overwrite: bool) -> None:

@@ -2,10 +2,28 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
-VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg")
-VIDEOS += (".mxf", ".wmv", ".flv", ".3gp", ".ogv", ".gif")
+VIDEOS = (
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".mkv",
+    ".webm",
+    ".avi",
+    ".mts",
+    ".m2ts",
+    ".ts",
+    ".mpg",
+    ".mpeg",
+    ".mxf",
+    ".wmv",
+    ".flv",
+    ".3gp",
+    ".ogv",
+    ".gif",
+)
 IMAGES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
 KEYPOINTS, TAKE = (".json", ".csv"), ".solocap"
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")
@@ -14,7 +32,7 @@ _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")
 def frame_numbers(names: Sequence[str]) -> list[int]:
     """From 0, of names in order. One that is missing leaves a gap; steps of ten are no gaps."""
     numbers = [int(found[2]) if (found := _NUMBERED.fullmatch(Path(n).stem)) else 0 for n in names]
-    step = min((b - a for a, b in zip(numbers, numbers[1:])), default=1)
+    step = min((b - a for a, b in pairwise(numbers)), default=1)
     if step <= 0:
         return list(range(len(names)))
     return [(number - numbers[0]) // step for number in numbers]

@@ -9,6 +9,7 @@ from .arrays import BoolArray, FloatArray, runs
 from .evidence import enough_joints
 from .lifting.candidates import DOUBTFUL
 from .lifting.unseen import unseen_limbs
+from .motion.choices import Contact
 from .take import Take
 
 _APART = 5  # frames; stretches closer than this are one
@@ -38,7 +39,7 @@ def unseen(take: Take) -> BoolArray:
 def open_doubt(take: Take) -> FloatArray:
     """(frames, limbs): the doubt where there is something to choose, and nothing is chosen yet."""
     doubt = take.candidates.doubt * ~(unseen(take) | gaps(take)[:, None])
-    for choice in (*take.choices.picks, *take.choices.bridges):
+    for choice in (each for each in take.choices.all() if not isinstance(each, Contact)):
         doubt[choice.first : choice.last + 1, choice.limb if choice.limb >= 0 else slice(None)] = 0
     return doubt
 

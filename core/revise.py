@@ -90,7 +90,10 @@ def with_choices(take: Take, choices: Choices) -> tuple[Take, slice]:
 
 
 def with_search(take: Take, first: int, last: int, most: int) -> tuple[Take, slice]:
-    """Searches the `most` doubtful of these frames, in one shot. Frames that a pick covers keep their candidates."""
+    """Searches the `most` doubtful of these frames, in one shot.
+
+    Frames that a pick covers keep their candidates.
+    """
     shot = next(each for each in shots_of(take.evidence) if each.frames == shot_at(take, first))
     sight, start = Sight.of(take.evidence, shot, take.lens.focal), shot.frames.start
     up, lengths = (
@@ -110,13 +113,11 @@ def with_search(take: Take, first: int, last: int, most: int) -> tuple[Take, sli
         key=lambda frame: (old.candidates.searched[frame], -old.candidates.doubt[frame].max())
     )
     new = search_frames(old, frames[:most])
-    source = len(take.candidates) + np.arange(len(take.candidates))
-    for pick in take.choices.picks:
-        source[pick.first : pick.last + 1] %= len(take.candidates)
-    proposal, candidates = (
-        type(kept).joined([kept, kept.spliced(shot.frames, found)])[source]
-        for kept, found in ((take.proposal, new.proposal), (take.candidates, new.candidates))
-    )
+    proposal = take.proposal.spliced(shot.frames, new.proposal)
+    candidates = take.candidates.spliced(shot.frames, new.candidates)
+    for picked in (slice(pick.first, pick.last + 1) for pick in take.choices.picks):
+        proposal = proposal.spliced(picked, take.proposal[picked])
+        candidates = candidates.spliced(picked, take.candidates[picked])
     moved = abs(proposal.joints - take.proposal.joints).max((1, 2)) > 0
     touched = maximum_filter1d(moved, 2 * _SETTLE + 1)
     return _solved_on(replace(take, proposal=proposal, candidates=candidates), touched)

@@ -43,7 +43,7 @@ def dump(take: Take, names: Collection[str] | None = None) -> bytes:
 def load(*parts: bytes) -> Take:
     """Fields in later parts replace those in earlier ones."""
     try:
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for part in parts:
             with zipfile.ZipFile(io.BytesIO(part)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > _LARGEST:

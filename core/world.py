@@ -47,7 +47,7 @@ class _Solved:
         )
 
     def after(self, earlier: "_Solved") -> "_Solved":
-        """Going on from where `earlier` ends. Only a body in the air says that the floors differ."""
+        """Going on from where `earlier` ends. Only a body in the air shows that floors differ."""
         last, first = earlier.motion[-1:], self.motion[:1]
         angle = (last.heading()[0] - first.heading()[0] + np.pi) % (2 * np.pi) - np.pi
         floor = earlier.footing.floor[-1]
@@ -116,7 +116,7 @@ def _solve_shot(
     candidates: Candidates,
     choices: Choices,
 ) -> _Solved:
-    """The shot is placed as it was first seen, so that a choice changes nothing beyond its range."""
+    """It is placed as it was first seen, so that a choice changes nothing beyond its range."""
     sight, rate = Sight.of(evidence, shot, lens.focal), solving_rate(evidence.fps)
     first, firm = candidates.fitted[shot.frames].astype(float), firmness(proposal.contacts)
     figure = Figure.of(body, first, proposal, firm, sight.sightings.seen, rate)

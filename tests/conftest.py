@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +10,16 @@ from hypothesis import settings
 import puppet
 from solocap.core.settings import Settings
 from solocap.core.solve import solve
+
+GENERATE_RIGIFY = """
+import os, sys, bpy
+bpy.ops.wm.read_factory_settings(use_empty=True)
+bpy.ops.preferences.addon_enable(module="rigify")
+bpy.ops.object.armature_human_metarig_add()
+bpy.ops.pose.rigify_generate()
+bpy.ops.wm.save_as_mainfile(filepath=sys.argv[1])
+os._exit(0)
+"""
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,7 +31,7 @@ def pytest_sessionfinish(session, exitstatus):
 
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure(config):
-    """bpy 4.2 crashes at exit once Rigify has run, and 4.5 hangs."""
+    """Some releases of bpy crash or hang at exit."""
     if "bpy" in sys.modules:
         sys.stdout.flush()
         os._exit(getattr(config, "exit_status", 1))
@@ -63,13 +74,7 @@ def scene():
 
 @pytest.fixture(scope="session")
 def rigify_file(tmp_path_factory):
-    """A generated rig beside its metarig."""
-    import bpy
-
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    bpy.ops.preferences.addon_enable(module="rigify")
-    bpy.ops.object.armature_human_metarig_add()
-    bpy.ops.pose.rigify_generate()
+    """A generated rig beside its metarig. Rigify leaves bpy 4.2 unsound, so it runs apart."""
     path = tmp_path_factory.mktemp("rigify") / "rigify.blend"
-    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    subprocess.run([sys.executable, "-c", GENERATE_RIGIFY, path], check=True, capture_output=True)
     return path

@@ -13,7 +13,7 @@ from solocap.core.retarget.bone_map import ARM, LEG, SIDES
 FAMILIES = {
     "mixamo": (
         SIDES,
-        "mixamorig:Hips mixamorig:Spine mixamorig:Spine1 mixamorig:Spine2 mixamorig:Neck mixamorig:Head",
+        " ".join(f"mixamorig:{bone}" for bone in BONES[:6]),
         " ".join(f"mixamorig:@{role}" for role in ARM + LEG),
     ),
     "unprefixed": (SIDES, " ".join(BONES[:6]), " ".join(f"@{role}" for role in ARM + LEG)),
@@ -54,7 +54,9 @@ FAMILIES = {
     ),
     "character creator": (
         "LR",
-        "CC_Base_Hip CC_Base_Waist CC_Base_Spine01 CC_Base_Spine02 CC_Base_NeckTwist01 CC_Base_Head",
+        " ".join(
+            f"CC_Base_{n}" for n in ("Hip", "Waist", "Spine01", "Spine02", "NeckTwist01", "Head")
+        ),
         " ".join(
             f"CC_Base_@_{n}"
             for n in ("Clavicle", "Upperarm", "Forearm", "Hand", "Thigh", "Calf", "Foot", "ToeBase")

@@ -167,9 +167,7 @@ def test_a_bvh_is_y_up_in_metres_with_names_that_readers_can_parse(walk_take, tm
     joints = {joint.Name: joint for joint, _, _ in root.layout()}
     for frame in range(0, len(played), 11):
         root.loadPose(frame)
-        found = [
-            list(joints[name.replace(" ", "_")].PositionWorld) for name in rig.data.bones.keys()
-        ]
+        found = [list(joints[b.name.replace(" ", "_")].PositionWorld) for b in rig.data.bones]
         assert found @ FROM_Y_UP == pytest.approx(played[frame], abs=1e-3)
 
 

@@ -17,7 +17,7 @@ from solocap.core.body import (
 )
 from solocap.core.limbs import bend_limbs
 from solocap.core.motion import joints
-from solocap.core.motion.banded import REACH, solve_banded
+from solocap.core.motion.banded import REACH, Banded
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_jacobians_match_finite_differences(local, rng):
     step = 1e-6 * rng.normal(size=(len(local), len(joints.BONE)))
     after = to_world(local @ joints.turns(step))
     axes = joints.axes_of(world)
-    spins = joints.spins(axes, np.arange(len(BONES)))
+    spins = joints.spins(axes, np.arange(local.shape[1]))
     change = body.place(after) - body.place(world)
     assert sorted(np.concatenate([chain.sites for chain in joints.CHAINS])) == list(
         range(change.shape[1])
@@ -107,6 +107,7 @@ def test_banded_solve_matches_a_dense_one(rng):
     dense = rng.normal(size=(len(frame),) * 2) * (abs(frame[:, None] - frame) < REACH)
     dense = dense + dense.T + 30 * np.eye(len(frame))
     padded = np.pad(dense, ((0, 0), (0, REACH * size))).reshape(frames, size, -1, size)
-    blocks = np.array([padded[i, :, i : i + REACH + 1] for i in range(frames)])
+    matrix = Banded(frames, size)
+    matrix.blocks[:] = [padded[i, :, i : i + REACH] for i in range(frames)]
     right = rng.normal(size=(frames, size))
-    assert_allclose(solve_banded(blocks, right).ravel(), np.linalg.solve(dense, right.ravel()))
+    assert_allclose(matrix.solve(right).ravel(), np.linalg.solve(dense, right.ravel()))

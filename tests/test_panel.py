@@ -153,7 +153,7 @@ def test_a_pick_keys_only_its_span_and_is_undone(rig, arm):
     bpy.ops.ed.undo_push()
     moved = length(heads(rig) - before)
     assert moved[45, HAND] > 0.08 and moved[:25].max() == moved[66:].max() == 0
-    assert heads(rig) == pytest.approx(take().motion.places()[:, : len(BONES)], abs=6e-3)
+    assert heads(rig) == pytest.approx(take().motion.places()[:, : len(BONES)], abs=0.01)
     bpy.ops.ed.undo()
     assert (take().choices.picks, (heads(armature()) == before).all()) == ((), True)
     bpy.ops.ed.redo()

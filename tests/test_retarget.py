@@ -190,7 +190,10 @@ def test_a_library_override_takes_keys_and_a_linked_rig_says_why_not(walk_take, 
         wanted.objects = ["Character"]
     with pytest.raises(SolocapError, match="library override"):
         read_target(wanted.objects[0], {})
-    bpy.context.scene.collection.objects.link(rig := wanted.objects[0].override_create())
+    bpy.context.scene.collection.objects.link(linked := wanted.objects[0])
+    rig = linked.override_hierarchy_create(
+        bpy.context.scene, bpy.context.view_layer, do_fully_editable=True
+    )
     assert_follows(heads(key(walk_take, rig), LIMB_JOINTS), walk_take)
 
 

@@ -27,7 +27,8 @@ sys.addaudithook(refuse)
 INSTALL = """
 import os, sys, bpy
 bpy.ops.wm.read_factory_settings(use_empty=True)
-bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
+install = bpy.ops.extensions.package_install_files
+install(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
 assert not {"scipy", "cv2", "av", "ai_edge_litert"} & sys.modules.keys()
 extension = sys.modules["bl_ext.user_default.solocap"].__path__[0]
 fields = bpy.context.scene.solocap

@@ -61,7 +61,7 @@ class BackgroundTracker:
 
 
 def grey_at(image: IntArray, scale: float) -> IntArray:
-    """Averaging is quick only by a whole factor, so the picture is first sampled at twice the size."""
+    """Averaging is quick only by a whole factor, so it is first sampled at twice the size."""
     size = np.maximum(np.rint(np.array(image.shape[1::-1]) * scale), 1).astype(int)
     if scale < 0.5:
         image = cv2.resize(image, (2 * size).tolist(), interpolation=cv2.INTER_LINEAR)

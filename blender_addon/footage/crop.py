@@ -25,7 +25,7 @@ class Crop:
 
     def to_image(self, cells: int) -> FloatArray:
         """(2, 3) affine map to image pixels from a grid of `cells` a side, 0 at the corner."""
-        corner = self.centre + self.up - self.right
+        corner: FloatArray = self.centre + self.up - self.right
         return np.column_stack([2 * self.right / cells, -2 * self.up / cells, corner])
 
     def locate(self, positions: FloatArray, cells: int) -> FloatArray:

@@ -141,7 +141,7 @@ def _mmpose(frames: Any, numbered: dict[str, str]) -> Sheet:
     names = _named([numbered[key] for key in sorted(numbered, key=int)])
     if "instances" not in frames[0]:  # of one image
         frames = [{"frame_id": 0, "instances": frames}]
-    people = {}
+    people: dict[int, list[FloatArray]] = {}
     for frame in frames:
         found = people[int(frame["frame_id"])] = []
         for each in frame["instances"]:

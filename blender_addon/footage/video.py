@@ -9,6 +9,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from ...core.arrays import IntArray
@@ -17,7 +18,7 @@ from ..files import replacing
 from .frames import Frame, working_size
 
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
-_SHORTFALL = (0.8, 1.0)  # a stream that ends before this share of its length, less these seconds
+_SHORTFALL = (0.9, 1.0)  # a stream that ends before this share of its length, less these seconds
 _SEEK_S, _EARLY_S = 4.0, 0.02  # a sample further on than this is sought, not decoded up to
 
 
@@ -26,22 +27,22 @@ class Video:
 
     def __init__(self, path: Path) -> None:
         self._path, self._reformatter = path, VideoReformatter()
-        with self._opened() as stream:
+        with self._opened() as (movie, stream):
             self._pixel_shape = float(stream.sample_aspect_ratio or 1)
             working_size(stream.codec_context.width, stream.codec_context.height)
             self.fps = float(stream.guessed_rate or 25)
-            whole = stream.container.duration and stream.container.duration / av.time_base
-            own = stream.duration and float(stream.duration * stream.time_base)
+            whole = movie.duration and movie.duration / av.time_base
+            own = stream.duration and float(stream.duration * (stream.time_base or 0))
             self.duration: float | None = min(filter(None, (own, whole)), default=None)
             # The sound may outlast the picture, so only the picture's own length is a promise.
-            self._promised = self.duration if own or len(stream.container.streams) == 1 else None
-            if (first := next(stream.container.decode(stream), None)) is None:
+            self._promised = self.duration if own or len(movie.streams) == 1 else None
+            if (first := next(movie.decode(stream), None)) is None:
                 raise SolocapError("it holds no picture")
-            self._origin = first.time if first.pts is not None else None
+            self._origin = first.time
             self._size = working_size(first.width * self._pixel_shape, first.height)
 
     @contextmanager
-    def _opened(self) -> Iterator[av.VideoStream]:
+    def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
             with (
                 self._path.open("rb") as file,
@@ -54,7 +55,7 @@ class Video:
                 if not streams[0].codec_context:
                     raise SolocapError("its codec cannot be decoded; convert it to H.264 or ProRes")
                 streams[0].codec_context.thread_type = "AUTO"
-                yield streams[0]
+                yield container, streams[0]
         except av.FFmpegError as error:
             raise SolocapError(f"it is damaged, or not a video ({error.strerror})") from error
 
@@ -64,22 +65,27 @@ class Video:
         turn = _TURNS.get(round(picture.rotation / 90) % 4)
         return scaled.to_ndarray() if turn is None else cv2.rotate(scaled.to_ndarray(), turn)
 
-    def _decoded(self, stream: av.VideoStream, start: float) -> Iterator[Frame]:
+    def _decoded(
+        self, movie: InputContainer, stream: av.VideoStream, start: float
+    ) -> Iterator[Frame]:
         """From the key frame before `start`."""
         if start > 0 and self._origin is not None:
-            stream.container.seek(int((self._origin + start) / stream.time_base), stream=stream)
+            movie.seek(int((self._origin + start) / (stream.time_base or 1)), stream=stream)
         last = -np.inf
-        for index, picture in enumerate(stream.container.decode(stream)):
-            stamped = picture.pts is not None and self._origin is not None
-            time = picture.time - self._origin if stamped else index / self.fps
+        for index, picture in enumerate(movie.decode(stream)):
+            time = index / self.fps
+            if picture.time is not None and self._origin is not None:
+                time = picture.time - self._origin
             if time > last:
                 last = time
                 yield Frame(time, partial(self._image, picture))
 
     def frames(self, start: float = 0.0) -> Iterator[Frame]:
         last = start
-        with self._opened() as stream:
-            for frame in self._decoded(stream, start - 1):  # some containers seek to after the time
+        with self._opened() as (movie, stream):
+            for frame in self._decoded(
+                movie, stream, start - 1
+            ):  # some containers seek to after the time
                 if (last := frame.time) > start - 0.5 / self.fps:
                     yield frame
         if self._promised and last + 1 / self.fps < _SHORTFALL[0] * self._promised - _SHORTFALL[1]:
@@ -88,13 +94,13 @@ class Video:
             )
 
     def samples(self, times: Iterable[float]) -> Iterator[Frame]:
-        with self._opened() as stream:
+        with self._opened() as (movie, stream):
             if self._origin is not None:
                 stream.codec_context.skip_frame = "NONREF"
-            frames, last = self._decoded(stream, 0), -np.inf
+            frames, last = self._decoded(movie, stream, 0), -np.inf
             for time in times:
                 if time - max(last, 0) > _SEEK_S and self._origin is not None:
-                    frames = self._decoded(stream, time)
+                    frames = self._decoded(movie, stream, time)
                 if frame := next((each for each in frames if each.time > time - _EARLY_S), None):
                     last = frame.time
                     yield frame

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -49,7 +50,12 @@ class _Notes:
         step, change = self._background.follow(image, found.pixels if found else None)
         self._new_scene |= change > NEW_SCENE
         if not found:
-            shapes = (len(POINTS), 2), len(POINTS), (len(POINTS), len(HINTS)), (12, PEAKS, 3)
+            shapes: tuple[Any, ...] = (
+                (len(POINTS), 2),
+                len(POINTS),
+                (len(POINTS), len(HINTS)),
+                (12, PEAKS, 3),
+            )
             self.rows.append((change, time, *map(np.zeros, shapes), step))
             return
         if self._new_scene and time - self._edge_time > _EDGES_S:
@@ -84,7 +90,7 @@ def watch(
     stamps: list[float] = []
     images = _needed_images(footage, reading, quality, stamps)
     with ThreadPoolExecutor(1) as helper:
-        coming, noted = helper.submit(next, images, None), helper.submit(int)
+        coming, noted = helper.submit(next, images, None), helper.submit(lambda: None)
         while arrived := coming.result():
             coming = helper.submit(next, images, None)
             time, image = arrived
@@ -95,16 +101,21 @@ def watch(
                     second.detect(image, replace(found.crop, mirrored=not found.crop.mirrored)),
                 )
             noted.result()
-            noted = helper.submit(notes.add, time, image, found)  # type: ignore[arg-type]
+            noted = helper.submit(notes.add, time, image, found)
             progress(min(time * reading.slow_motion / max(end - start, 1e-3), 1.0))
         noted.result()
     if not notes.edges:
         raise SolocapError("no person was found")
 
     fps = nearest_standard(_usual_rate(np.diff(stamps), footage.fps))
-    changes, *arrays = map(np.array, zip(*notes.rows))
+    changes, times, pixels, confidence, hints, peaks, background = map(np.array, zip(*notes.rows))
     evidence = Evidence(
-        *arrays,
+        times,
+        pixels,
+        confidence,
+        hints,
+        peaks,
+        background,
         np.concatenate([edges for edges, _ in notes.edges]),
         np.concatenate([np.full(len(edges), frame) for edges, frame in notes.edges]),
         np.zeros(0, int),
@@ -115,7 +126,7 @@ def watch(
         reading.slow_motion,
     )
     cuts = find_cuts(evidence, changes)
-    evidence.background[cuts] = np.eye(3)
+    background[cuts] = np.eye(3)
     return replace(evidence, cuts=cuts)
 
 
@@ -137,7 +148,7 @@ def _needed_images(
 
 
 def _usual_rate(intervals: FloatArray, stated: float) -> float:
-    """Dropped frames do not count. The `stated` rate stands, if a millisecond clock explains the rest."""
+    """Dropped frames do not count. The `stated` rate stands if it is right to a millisecond."""
     if not len(intervals):
         return stated
     usual = intervals[intervals < 1.4 * np.median(intervals)]

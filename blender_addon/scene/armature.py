@@ -14,13 +14,13 @@ from ...core.retarget.skeleton import OBJECT
 from .marks import OURS
 
 ROOT = "root"
-# Blender's FBX importer connects a bone that starts at its parent's tip, and then ignores its travel.
+# Blender's FBX importer connects a bone that starts at its parent's tip, and ignores its travel.
 _ROOT_AHEAD = 0.005
 
 
 @contextmanager
 def object_mode(context: bpy.types.Context, only_from_edit: bool = False) -> Iterator[None]:
-    """Bones are up to date only outside Edit Mode. The mode is back if its object is still active."""
+    """Edit Mode has bones of its own. The mode comes back if its object is still active."""
     active = context.view_layer.objects.active
     mode = active.mode if active and (active.mode == "EDIT" or not only_from_edit) else "OBJECT"
     if mode != "OBJECT":

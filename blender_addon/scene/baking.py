@@ -21,7 +21,7 @@ from .workshop import Workshop
 def bake(
     shop: Workshop, rig: bpy.types.Object, played: Played, layout: Layout, clip: str, kind: str
 ) -> bpy.types.Object:
-    """The copy, in the file's own space. After the clip it rests: readers take that for its bind pose."""
+    """The copy, in the file's space. It rests after the clip, which gives a file its bind pose."""
     parents = exported_parents(rig)
     rows = [played.bones.index(bone) for bone in parents]
     rest, poses, placed = played.rest[rows], played.poses[:, rows], layout.to_file @ played.placed

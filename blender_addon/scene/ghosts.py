@@ -50,7 +50,7 @@ def offer_at(review: Review, frame: float, limb: int) -> Offer:
 def ghosts(review: Review, offer: Offer) -> dict[int, tuple[FloatArray, FloatArray]]:
     """By candidate, in the world: the ends (2 n, 3) of the bones that it would move, and a handle.
 
-    They have the rig's own lengths and hang from its torso, wherever that is and however it is keyed.
+    They have the rig's own lengths and hang from its torso, however that is keyed.
     """
     rig, roles = review.playing.rig, review.record.roles
     bones = [rig.pose.bones.get(roles[role]) for limb in LIMB_ROLES for role in limb]
@@ -65,7 +65,7 @@ def ghosts(review: Review, offer: Offer) -> dict[int, tuple[FloatArray, FloatArr
 
     sizes = length(np.diff(own.reshape(4, 3, 3), axis=1))
     scale = sizes[::2].sum() / length(np.diff(shown.reshape(4, 3, 3), axis=1))[::2].sum()
-    moved = (poses - shown)[:, TORSO]
+    moved: FloatArray = (poses - shown)[:, TORSO]
     roots = own[TORSO] + scale * (moved - moved.mean(1, keepdims=True))
     reaches = (unit(np.diff(poses.reshape(-1, 4, 3, 3), axis=2)) * sizes[..., None]).cumsum(2)
     joints = np.concatenate([roots[:, :, None], roots[:, :, None] + reaches], 2).reshape(-1, 12, 3)

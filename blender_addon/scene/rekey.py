@@ -1,7 +1,7 @@
 """Changes a take's keys around whatever the animator made of them.
 
-A fingerprint of each property's keys on each frame tells Solocap's own from those that were changed,
-added, moved or deleted since.
+A fingerprint of each property's keys on each frame tells Solocap's own from those that were
+changed, added, moved or deleted since.
 """
 
 from dataclasses import replace
@@ -11,98 +11,98 @@ import numpy as np
 
 from ...core.arrays import FloatArray, IntArray, ease, length, runs
 from .compat import channels
-from .keys import BEZIER, key_fields, read, write
+from .keys import BEZIER, PLACES, Keys, key_fields
 from .tracks import Track
 
 Prints = dict[str, IntArray]  # by data path, (frames,)
 _BLEND_FRAMES = 10  # over which new keys leave the ones that stay
-_PLACES = ("co", "handle_left", "handle_right")
+_SHORTEST = 3  # frames between two keys that stay, for anything to change between them
 _ODD = 0x9E3779B97F4A7C15  # scatters the bits of whatever it multiplies
 
 
-def _curves(action: bpy.types.Action, track: Track) -> list[bpy.types.FCurve]:
-    """None of them, if the animator deleted any."""
-    found = [
-        channels(action).fcurves.find(track.path, index=i) for i in range(track.values.shape[1])
+def keys_of(action: bpy.types.Action, track: Track) -> list[Keys]:
+    """None of its curves', if the animator deleted any."""
+    curves = channels(action).fcurves
+    found = [curves.find(track.path, index=index) for index in range(track.values.shape[1])]
+    return [Keys(curve) for curve in found] if all(c and c.keyframe_points for c in found) else []
+
+
+def fingerprint(curves: list[Keys], first: int, frames: int) -> IntArray:
+    insides = [
+        slice(*np.searchsorted(keys["co"][:, 0], (first - 0.5, first + frames - 0.5)))
+        for keys in curves
     ]
-    return found if all(curve and curve.keyframe_points for curve in found) else []
 
+    def gathered(name: str) -> FloatArray:
+        return np.concatenate([keys[name][inside] for keys, inside in zip(curves, insides)])
 
-def fingerprint(action: bpy.types.Action, track: Track, first: int, frames: int) -> IntArray:
-    total = np.zeros(frames, "u8")
-    for curve in _curves(action, track):
-        points, kinds = read(curve), read(curve, "interpolation")
-        bits = points.view("u8")[:, 0] + (kinds + 16 * curve.array_index).astype("u8")
-        if (kinds == BEZIER).any():
-            for side in _PLACES[1:]:  # to a precision that saving or selecting does not disturb
-                run, rise = (read(curve, side) - points).T
-                shape = np.rint(1e3 * np.arctan2(rise, run)) + 1e4 * np.rint(3 * run)
-                bits = bits * 31 + (shape * (kinds == BEZIER)).astype("i8").view("u8")
-        bits = (bits ^ (bits >> 29)) * _ODD
-        at = np.rint(points[:, 0] - first).astype(int)
-        inside = (at >= 0) & (at < frames)
-        np.add.at(total, at[inside], ((bits ^ (bits >> 32)) * _ODD)[inside])
-    return (total >> 48).astype("u2")
+    points, kinds = gathered("co"), gathered("interpolation")
+    components = np.repeat(np.arange(len(curves)), [each.stop - each.start for each in insides])
+    bits = points.view("u8")[:, 0] + (kinds + 16 * components).astype("u8")
+    if (kinds == BEZIER).any():
+        for side in PLACES[1:]:  # to a precision that Blender's own tidying does not disturb
+            run, rise = (gathered(side) - points).T
+            shape = np.rint(1e3 * np.arctan(rise / abs(run).clip(1e-6))) + 1e4 * np.rint(3 * run)
+            bits = np.where(kinds == BEZIER, bits * 31 + shape.astype("i8").view("u8"), bits)
+    bits = (bits ^ (bits >> 29)) * _ODD
+    hashes = (((bits ^ (bits >> 32)) * _ODD) >> 48).astype(float)
+    return (
+        np.bincount((points[:, 0].astype(float) - first + 0.5).astype(int), hashes, frames) % 65536
+    ).astype("u2")
 
 
 def rekey(
     action: bpy.types.Action, track: Track, prints: IntArray, first: int, start: int
 ) -> IntArray:
-    """Gives the track's frames, `start` after the action's `first`, its values. Returns new prints."""
-    curves, count = _curves(action, track), len(prints)
-    ours = fingerprint(action, track, first, count) == prints
-    if not curves:
+    """The track begins `start` frames after the action's `first`. Returns the new prints."""
+    if not (curves := keys_of(action, track)):
         return prints
-    keyed = np.isin(first + np.arange(count), read(curves[0])[:, 0])
-    frames = start + np.arange(len(track.values))
-    for run in runs(ours[frames]):
-        ends = frames[run][keyed[frames[run]]]
-        if len(ends) and ends[-1] - ends[0] >= min(3, count - 1):
-            part = slice(ends[0] - start, ends[-1] + 1 - start)
+    count, total = len(track.values), len(prints)
+    frames, window = first + start + np.arange(count), slice(start, start + count)
+    ours = fingerprint(curves, frames[0], count) == prints[window]
+    keyed = np.isin(frames, curves[0]["co"][:, 0])
+    for run in runs(ours):
+        ends = run.start + np.flatnonzero(keyed[run])
+        if len(ends) and ends[-1] - ends[0] >= min(_SHORTEST, total - 1):
+            part = slice(ends[0], ends[-1] + 1)
             sparse = None if track.sparse is None else track.sparse[part]
-            stretch = replace(track, values=track.values[part], sparse=sparse)
-            _replace(curves, stretch, first + ends[0], (ends[0] > 0, ends[-1] < count - 1))
-    return np.where(ours, fingerprint(action, track, first, count), prints)
+            held = start + part.start > 0, start + part.stop < total
+            _replace(
+                curves, replace(track, values=track.values[part], sparse=sparse), frames[part], held
+            )
+    prints = prints.copy()
+    prints[window] = np.where(ours, fingerprint(curves, frames[0], count), prints[window])
+    return prints
 
 
-def _replace(
-    curves: list[bpy.types.FCurve], track: Track, first: int, held: tuple[bool, bool]
-) -> None:
+def _replace(curves: list[Keys], track: Track, frames: IntArray, held: tuple[bool, bool]) -> None:
     """The keys at the `held` ends keep their values, and the new ones fade in from them."""
-    last = first + len(track.values) - 1
-    before, after = (np.array([curve.evaluate(end) for curve in curves]) for end in (first, last))
+    before, after = (
+        np.array([keys.at(end, "co")[1] for keys in curves]) for end in frames[[0, -1]]
+    )
     scale, offset = _respelling(track, track.values[0], before)
     values = track.values * scale + offset
     scale, offset = _respelling(track, after, values[-1])
     if held[1] and (offset.any() or (scale < 0).any()):
         after = after * scale + offset
-        for curve, factor, term in zip(curves, scale, offset):
-            later = read(curve)[:, :1] >= last
-            for name in _PLACES:
-                write(
-                    curve,
-                    name,
-                    np.where(later, read(curve, name) * (1, factor) + (0, term), read(curve, name)),
-                )
+        for keys, factor, term in zip(curves, scale, offset):
+            later = keys["co"][:, :1] >= frames[-1]
+            for name in PLACES:
+                keys[name] = np.where(later, keys[name] * (1, factor) + (0, term), keys[name])
+
+    def slopes(frame: int, side: str) -> FloatArray | None:
+        run, rise = np.array([keys.at(frame, side) - keys.at(frame, "co") for keys in curves]).T
+        return rise / abs(run).clip(1e-6)
 
     if held[0]:
-        values = _leaving(values, before, _handle_slopes(curves, first, "handle_right"))
+        values = _leaving(
+            values, before, None if track.sparse is None else slopes(frames[0], "handle_right")
+        )
     if held[1]:
-        values = _leaving(values[::-1], after, _handle_slopes(curves, last, "handle_left"))[::-1]
-    for curve, fields in zip(curves, key_fields(replace(track, values=values), first)):
-        _splice(curve, fields)
-
-
-def _handle_slopes(curves: list[bpy.types.FCurve], frame: int, side: str) -> FloatArray | None:
-    """Away from the Bezier key on this frame, or None if it is not one."""
-    index = np.searchsorted(read(curves[0])[:, 0], frame)
-    if curves[0].keyframe_points[int(index)].interpolation != "BEZIER":
-        return None
-    keys = [
-        curve.keyframe_points[int(np.searchsorted(read(curve)[:, 0], frame))] for curve in curves
-    ]
-    run, rise = np.array([getattr(key, side) - key.co for key in keys]).T
-    return rise / abs(run).clip(1e-6)
+        slope = None if track.sparse is None else slopes(frames[-1], "handle_left")
+        values = _leaving(values[::-1], after, slope)[::-1]
+    for keys, fields in zip(curves, key_fields(replace(track, values=values), frames[0])):
+        keys.splice(fields)
 
 
 def _leaving(values: FloatArray, start: FloatArray, slopes: FloatArray | None) -> FloatArray:
@@ -110,7 +110,7 @@ def _leaving(values: FloatArray, start: FloatArray, slopes: FloatArray | None) -
     frames = np.arange(len(values))[:, None]
     fade = 1 - ease(frames / np.clip(len(values) - 2, 1, _BLEND_FRAMES))
     values = values + fade * (start - values[0])
-    if slopes is not None and len(values) > 3:
+    if slopes is not None:
         values += frames * fade**2 / fade[1] ** 2 * (slopes - (values[1] - values[0]))
     return values
 
@@ -128,24 +128,4 @@ def _respelling(
         ways = [
             (s, o + 2 * np.pi * np.round((like - s * values - o) / (2 * np.pi))) for s, o in ways
         ]
-    return min(ways, key=lambda way: length(way[0] * values + way[1] - like))
-
-
-def _splice(curve: bpy.types.FCurve, fields: dict[str, FloatArray]) -> None:
-    """Puts keys in place of those from the first one's frame to the last one's."""
-    keys, frames, count = curve.keyframe_points, read(curve)[:, 0], len(fields["co"])
-    start, stop = np.searchsorted(frames, fields["co"][[0, -1], 0]) + (0, 1)
-    for index in range(stop - 2, start + count - 2, -1):
-        keys.remove(keys[index], fast=True)
-    if extra := max(count - (stop - start), 0):
-        spare = fields["co"][1 : 1 + extra] + (0.5, 0)  # anywhere inside, until they are sorted in
-        keys.add(extra)
-        write(curve, "co", np.vstack([read(curve)[:-extra], spare]))
-        keys.sort()
-    for name, new in fields.items():
-        values = read(curve, name)
-        # The outer handles belong to the stretches beside this one.
-        part = slice(name == "handle_left", count - (name == "handle_right"))
-        values[start : start + count][part] = new[part]
-        write(curve, name, values)
-    curve.update()
+    return min(ways, key=lambda way: float(length(way[0] * values + way[1] - like)))

@@ -6,6 +6,7 @@ from functools import cached_property
 import bpy
 import numpy as np
 from mathutils import Matrix
+from numpy.typing import ArrayLike
 
 from ...core import revise
 from ...core.arrays import BoolArray, FloatArray
@@ -52,7 +53,7 @@ class Review:
     def _pace(self) -> float:
         return self.take.motion.rate / (self.record.keying.rate or self.take.evidence.fps)
 
-    def scene_frames(self, solver_frames: FloatArray | float) -> FloatArray:
+    def scene_frames(self, solver_frames: ArrayLike) -> FloatArray:
         keyed = np.asarray(solver_frames) / self._pace - self.record.span[0]
         return np.asarray(self.playing.to_scene(keyed + self.record.keying.start_frame))
 
@@ -77,7 +78,7 @@ class Review:
         return [each for each in found if self.covers(float(self.scene_frames(each.worst)))]
 
     def state_at(self, frame: float) -> tuple[int, str]:
-        """A limb of the take, or the whole body, and whether it is "doubtful", "unseen", "picked" or "sure"."""
+        """A limb of the take or the whole body, and: doubtful, unseen, picked or sure."""
         at = self.solver_frame(frame)
         _, doubt, hidden, missing = _survey(stored.stamp_of(self.playing.action), self.take)
         if doubt[at].max() > DOUBTFUL:

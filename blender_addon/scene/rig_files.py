@@ -33,7 +33,7 @@ def open_rig(path: Path, name: str | None) -> bpy.types.Object:
         with silenced(STDOUT), silenced(STDERR):
             if kind == ".blend":
                 bpy.ops.wm.open_mainfile(
-                    filepath=str(path.absolute()), load_ui=False, use_scripts=False
+                    filepath=str(path.absolute()), load_ui=True, use_scripts=False
                 )
             elif kind == ".fbx":
                 bpy.ops.import_scene.fbx(filepath=str(path), use_anim=False, use_image_search=False)

@@ -21,23 +21,26 @@ def is_generated(rig: bpy.types.Object) -> bool:
 
 def _tree(rig: bpy.types.Object, members: set[str], prefix: str) -> dict[str, str]:
     """The root and `members`, parents first. Of a bone's ORG and DEF twins, either may tell."""
-    bones = rig.data.bones
+    real = {bone.name: bone.parent.name if bone.parent else OBJECT for bone in rig.data.bones}
+
+    def twin(name: str, kind: str) -> str:
+        return kind + name[4:] if name.startswith(("ORG-", "DEF-")) else name
 
     def parent(name: str) -> str:
-        twins = (bones.get(re.sub("^(ORG|DEF)-", each, name)) for each in ("DEF-", "ORG-"))
-        above = (
-            re.sub("^(ORG|DEF)-", prefix, b.name) for t in twins if t for b in t.parent_recursive
-        )
-        return next((each for each in above if each != name and each in members), _ROOT)
+        for above in (twin(name, "DEF-"), twin(name, "ORG-")):
+            while above := real.get(above, OBJECT):
+                if name != twin(above, prefix) in members:
+                    return twin(above, prefix)
+        return _ROOT
 
-    parents, order = {name: parent(name) for name in bones.keys() if name in members}, [_ROOT]
+    parents, order = {name: parent(name) for name in real if name in members}, [_ROOT]
     for carrier in order:
         order += [bone for bone in parents if parents[bone] == carrier]
     return {bone: parents.get(bone, OBJECT) for bone in order}
 
 
 def body(rig: bpy.types.Object) -> dict[str, str]:
-    return _tree(rig, {name for name in rig.data.bones.keys() if name.startswith("ORG-")}, "ORG-")
+    return _tree(rig, {b.name for b in rig.data.bones if b.name.startswith("ORG-")}, "ORG-")
 
 
 def deforming(rig: bpy.types.Object) -> dict[str, str]:

@@ -46,6 +46,8 @@ def parents_of(rig: bpy.types.Object) -> dict[str, str]:
 
 
 def _skeleton(rig: bpy.types.Object) -> Skeleton:
+    if rig.type != "ARMATURE":
+        raise SolocapError(f"{rig.name} is not an armature; choose the character's armature")
     bones, rest = rig.data.bones, matrices(rig.data.bones, "matrix_local")
     return Skeleton(
         parents_of(rig),
@@ -61,31 +63,36 @@ def _body(rig: bpy.types.Object) -> dict[str, str]:
 
 def find_bone_map(rig: bpy.types.Object, corrections: Corrections) -> BoneMap:
     """It may lack roles. `corrections` come on top of those that are stored on the rig."""
-    if rig.type != "ARMATURE":
-        raise SolocapError(f"{rig.name} is not an armature; choose the character's armature")
+    return _roles(rig, _skeleton(rig), _body(rig), corrections)
+
+
+def _roles(
+    rig: bpy.types.Object, skeleton: Skeleton, body: dict[str, str], corrections: Corrections
+) -> BoneMap:
     stored = bone_map.load(rig[BONE_MAP]) if BONE_MAP in rig else {}
-    return find_roles(replace(_skeleton(rig), parents=_body(rig)), stored | dict(corrections))
+    return find_roles(replace(skeleton, parents=body), stored | dict(corrections))
 
 
 def read_target(rig: bpy.types.Object, corrections: Corrections) -> Target:
     """Raises, naming the cause, if the rig cannot take motion."""
-    roles = find_bone_map(rig, corrections)
+    skeleton, body = _skeleton(rig), _body(rig)
+    roles = _roles(rig, skeleton, body, corrections)
     try:
         if rig.library:
             raise SolocapError("it is linked; make a library override of it first")
         if rig.animation_data and rig.animation_data.use_tweak_mode:
             raise SolocapError("an NLA strip is being edited; leave Tweak Mode first")
-        bone_map.check(roles, set(_body(rig)))
+        bone_map.check(roles, set(body))
         bones = rig.data.bones
         controls = Controls(
-            _body(rig),
+            body,
             fixed=frozenset(bone.name for bone in bones if bone.use_connect),
             unturned=frozenset(bone.name for bone in bones if not bone.use_inherit_rotation),
             parent_located=frozenset(bone.name for bone in bones if not bone.use_local_location),
         )
         steer = rigify.with_controls if rigify.is_generated(rig) else _with_followers
         return make_target(
-            _skeleton(rig),
+            skeleton,
             roles,
             steer(controls, rig, roles),
             -rig.matrix_world.translation.z * scene_unit(),
@@ -102,9 +109,9 @@ def _with_followers(controls: Controls, rig: bpy.types.Object, roles: BoneMap) -
             following[roles[role]].append(bone)
 
     def follow(bone: str, owner: bpy.types.Object | None, control: str) -> bool:
-        if inside := owner == rig and control in rig.pose.bones:
-            if not any(control in each for each in following.values()):
-                following[bone].append(control)
+        inside = owner == rig and control in rig.pose.bones
+        if inside and not any(control in each for each in following.values()):
+            following[bone].append(control)
         return inside
 
     solved = False

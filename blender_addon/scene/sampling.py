@@ -86,7 +86,9 @@ def facing_forward(played: Played, target: Target, upright: FloatArray) -> Playe
 
     if resting[played.bones.index(target.roles["Hips"])]:
         return played
-    left = sum(unit(start("Left" + role) - start("Right" + role)) for role in ("UpLeg", "Arm"))
+    left = np.sum(
+        [unit(start("Left" + role) - start("Right" + role)) for role in ("UpLeg", "Arm")], 0
+    )
     turn = np.eye(4)
     turn[:3, :3] = rot.about_z(-np.arctan2(left[1], left[0]))
     poses = turn @ poses
@@ -109,7 +111,7 @@ def _from_blender(space: Space) -> FloatArray:
 def _fbx_origin(rig: bpy.types.Object) -> tuple[Space, bool] | None:
     """The space of the FBX that the rig came from, and whether its object was a node there.
 
-    Of a file that the user imported, the importer's telltale rotation and scale are all that is left.
+    Of a file that the user imported, only the importer's rotation and scale are left to tell.
     """
     if FBX_SOURCE in rig:
         given = rig[FBX_SOURCE].to_dict()

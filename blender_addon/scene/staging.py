@@ -44,7 +44,7 @@ class Stage:
             raise SolocapError(f"{options.rig}: {error}") from error
 
     def keying(self, take: Take, output: Path) -> Keying:
-        """A .blend that came with the rig keeps its frame rate, and its other actions their speed."""
+        """The rig's own .blend keeps its frame rate, and so its other actions their speed."""
         theirs = all(p and p.suffix.lower() == ".blend" for p in (self._options.rig, output))
         rate = scene_rate(bpy.context.scene) if theirs else take.evidence.fps
         return replace(self._options.keying, rate=self._options.keying.rate or rate)

@@ -13,7 +13,7 @@ _SHADES, _WORST = 4, 0.6  # heights of the doubt, and the doubt of the tallest
 
 
 def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
-    """From the bottom: the right foot, the left foot, an unseen limb, and then doubt, gaps and picks."""
+    """From the bottom: the right foot, the left foot, and then doubt, gaps and picks."""
     take = review.take
     chosen = np.zeros(len(take.candidates), bool)
     for choice in take.choices.all():
@@ -37,7 +37,9 @@ def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
     corners, colours = [], []
     for mask, (low, high), colour in layers:
         for run in runs(mask):
-            left, right = review.scene_frames([run.start - 0.5, run.stop - 0.5]).clip(*ends)
+            left, right = review.scene_frames([run.start - 0.5, run.stop - 0.5]).clip(
+                ends[0], ends[1]
+            )
             corners += [
                 (left, low),
                 (right, low),

@@ -14,7 +14,7 @@ from . import stored
 from .armature import add_armature, object_mode
 from .compat import new_action
 from .keys import write_keys
-from .rekey import fingerprint, rekey
+from .rekey import fingerprint, keys_of, rekey
 from .rigs import Corrections, read_target
 from .stored import Record
 from .tracks import resting_tracks, to_tracks
@@ -76,7 +76,10 @@ def add_take(
     stored.save_take(action, take)
     stored.save_prints(
         action,
-        {each.path: fingerprint(action, each, keying.start_frame, clip.frames) for each in tracks},
+        {
+            each.path: fingerprint(keys_of(action, each), keying.start_frame, clip.frames)
+            for each in tracks
+        },
     )
     context.scene.frame_set(context.scene.frame_current)
     return Keyed(rig, action, clip.frames, clip.speed * leg_scale(clip.motion, target))
@@ -97,6 +100,7 @@ def update_take(
                 prints[track.path] = rekey(
                     action, track, prints[track.path], record.keying.start_frame, start
                 )
+    action.update_tag()
     stored.save_take(action, take)
     stored.save_prints(action, prints)
 

@@ -52,7 +52,7 @@ def to_tracks(rig: bpy.types.Object, target: Target, channels: list[Channel]) ->
         bone, rotation, location = each.bone, each.rotation, each.location
         owner, prefix, size = rig.pose.bones.get(bone), "", metres_per_unit(rig)
         if bone == OBJECT:
-            # Delta transforms leave the object's own placement alone. They act in its parent's axes.
+            # Delta transforms leave the object's placement alone. They act in its parent's axes.
             owner, prefix, own = rig, "delta_", _own_rotation(rig)
             rotation, location = own @ rotation @ own.T, location @ own.T
             size /= rig.matrix_basis.median_scale

@@ -39,13 +39,11 @@ def workshop(context: bpy.types.Context, name: str | None = None) -> Iterator[Wo
         scene.render.fps, scene.render.fps_base = theirs.render.fps, theirs.render.fps_base
         scene.unit_settings.system = theirs.unit_settings.system
         scene.unit_settings.scale_length = theirs.unit_settings.scale_length
-        for (
-            area
-        ) in context.window.screen.areas:  # a change of scene makes viewports drop their camera
+        # A change of scene makes viewports drop their camera. Without a screen they have no view.
+        for area in [] if bpy.app.background else context.window.screen.areas:
             if (space := area.spaces.active).type == "VIEW_3D":
-                undo.callback(
-                    setattr, space.region_3d, "view_perspective", space.region_3d.view_perspective
-                )
+                view = space.region_3d
+                undo.callback(setattr, view, "view_perspective", view.view_perspective)
                 undo.callback(setattr, space, "camera", space.camera)
         undo.callback(setattr, context.window, "scene", theirs)
         context.window.scene = scene

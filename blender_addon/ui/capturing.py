@@ -137,7 +137,7 @@ class SOLOCAP_OT_choose_person(Reporting, bpy.types.Operator):
 
 
 class SOLOCAP_OT_show_footage(InChild, bpy.types.Operator):
-    """Look through a camera that matches the real one, with the footage and its joints behind the rig"""
+    """Look through a matched camera, with the footage and its joints behind the rig"""
 
     bl_idname = "solocap.show_footage"
     bl_label = "Show Footage"

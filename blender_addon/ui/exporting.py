@@ -43,9 +43,8 @@ class SOLOCAP_OT_export(Reporting, bpy.types.Operator, ExportHelper):
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         name = bpy.path.clean_name(playing(active_rig(context))[-1].action.name)
-        self.filepath = (
-            str(Path(self.filepath or bpy.data.filepath).parent / name) + self.filename_ext
-        )
+        folder = Path(self.properties.filepath or bpy.data.filepath).parent
+        self.properties.filepath = str(folder / name) + self.filename_ext
         return ExportHelper.invoke(self, context, event)
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -64,6 +63,6 @@ class SOLOCAP_OT_export(Reporting, bpy.types.Operator, ExportHelper):
             path,
             options,
             record.corrections if record else {},
-            record and record.name,
+            record.name if record else None,
         )
         self.report({"INFO"}, f"Wrote {path}")

@@ -61,7 +61,7 @@ class SOLOCAP_OT_step_candidate(OnTake, bpy.types.Operator):
 
 
 class SOLOCAP_OT_jump_to_doubt(OnTake, bpy.types.Operator):
-    """Go to the worst frame of the next or the previous doubtful stretch, and make that the range"""
+    """Go to the worst frame of the next or previous doubtful stretch, and make it the range"""
 
     bl_idname = "solocap.jump_to_doubt"
     bl_label = "Jump to Doubtful Frame"
@@ -86,7 +86,7 @@ class SOLOCAP_OT_jump_to_doubt(OnTake, bpy.types.Operator):
 
 
 class SOLOCAP_OT_search(OnTake, bpy.types.Operator):
-    """Search for other poses that fit the footage, on this frame or the range's most doubtful ones"""
+    """Search for other poses, on this frame or on the range's most doubtful ones"""
 
     bl_idname = "solocap.search"
     bl_label = "Search Harder"
@@ -153,7 +153,7 @@ class SOLOCAP_OT_clear(OnTake, bpy.types.Operator):
 
 
 class SOLOCAP_OT_resolve(OnTake, TakeFields, bpy.types.Operator):
-    """Solve the take again with other settings or onto another rig. Picks stay, and it needs no video"""
+    """Solve again with other settings or onto another rig, keeping the picks"""
 
     bl_idname = "solocap.resolve"
     bl_label = "Re-solve"
@@ -176,9 +176,9 @@ class SOLOCAP_OT_resolve(OnTake, TakeFields, bpy.types.Operator):
                 setattr(self, name, value)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        return self.attempt(
-            lambda: self._fill(context) or context.window_manager.invoke_props_dialog(self)
-        )
+        if self.attempt(lambda: self._fill(context)) == {"CANCELLED"}:
+            return {"CANCELLED"}
+        return context.window_manager.invoke_props_dialog(self)
 
     def draw(self, context: bpy.types.Context) -> None:
         self.draw_solving(layout := split(self.layout))

@@ -96,9 +96,9 @@ class InChild(Reporting):
         self: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event
     ) -> set[str]:
         def step() -> set[str] | None:
-            if Task.running is not self._task:
+            if not Task.running or Task.running is not self._task:
                 return {"CANCELLED"}
-            result = self._task.result()
+            result = Task.running.result()
             return {"PASS_THROUGH"} if result is None else self.finish(context, result)
 
         if event.type != "TIMER":

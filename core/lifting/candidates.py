@@ -82,7 +82,9 @@ def find_candidates(
         if (few := np.isinf(costs[:, -1])).any():  # bolder guesses fill the list
             bolder = np.concatenate([first[few, None] + by * shifts[at][few] for by in _BOLDER], 1)
             pool = np.concatenate([joints[few], with_lengths(bolder, lengths)], 1)
-            padded = np.pad(costs[few], ((0, 0), (0, bolder.shape[1])), constant_values=_LAST_RESORT)
+            padded = np.pad(
+                costs[few], ((0, 0), (0, bolder.shape[1])), constant_values=_LAST_RESORT
+            )
             joints[few], costs[few] = distinct(pool, padded, lengths)
         chance = _FROM_EVIDENCE * expit(doubt[at]) + (1 - _FROM_EVIDENCE) * _disagreement(
             joints, costs

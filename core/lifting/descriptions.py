@@ -16,7 +16,7 @@ _SWAPPED = 0.4  # of the distance to the first pose, that is left once the swap 
 
 
 def describe(poses: FloatArray, mirrored: bool = False) -> list[str]:
-    """Of poses (candidates, JOINTS, 3) in view space. Two alike are told apart by a second clause."""
+    """Of poses (candidates, JOINTS, 3) in view space. A second clause tells two alike apart."""
     clauses = [["best guess"]] + [_clauses(pose, poses[0], mirrored) for pose in poses[1:]]
     firsts = [each[0] for each in clauses]
     return [

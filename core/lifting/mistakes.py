@@ -11,7 +11,7 @@ _WORTHWHILE = 0.15  # metres, that a flip should move a joint by
 
 
 def undone(joints: FloatArray, hinges: FloatArray) -> FloatArray:
-    """(frames, MISTAKES, JOINTS, 3): each limb flipped, legs and arms swapped, and the other facing.
+    """(frames, MISTAKES, JOINTS, 3): each limb flipped, legs and arms swapped, the other facing.
 
     `hinges` (frames, limbs, 3) are the axes that knees and elbows would best keep bending about.
     """

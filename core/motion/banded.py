@@ -9,19 +9,24 @@ from ..arrays import FloatArray
 REACH = 3
 
 
-def solve_banded(blocks: FloatArray, right: FloatArray) -> FloatArray:
-    """The solution (frames, n, ...) of a symmetric, positive definite system, in linear time.
+class Banded:
+    """A symmetric, positive definite matrix, to be filled and solved again and again.
 
-    `blocks` (frames, n, REACH + 1, n) holds each frame's rows from its own diagonal block onward.
-    The last block of every row is padding, and zero.
+    `blocks` (frames, n, REACH, n) holds each frame's rows from its own diagonal block onward. It is
+    a view of LAPACK's storage: fresh memory and a copy would take a third of a solve's time.
     """
-    frames, size = right.shape[:2]
-    rows = np.ascontiguousarray(blocks, float).reshape(frames, size, -1)
-    by_frame, by_row, by_column = rows.strides
-    bands = as_strided(
-        rows, (frames, size, REACH * size), (by_frame, by_row + by_column, by_column)
-    )
-    bands = bands.reshape(frames * size, -1).T
-    return solveh_banded(
-        bands, right.reshape(frames * size, -1), True, lower=True, check_finite=False
-    ).reshape(right.shape)
+
+    def __init__(self, frames: int, size: int) -> None:
+        self._bands = np.zeros((frames * size, REACH * size + 1))
+        row, item = self._bands.strides
+        strides = (size * row, row - item, size * item, item)
+        self.blocks = as_strided(self._bands, (frames, size, REACH, size), strides)
+
+    def solve(self, right: FloatArray) -> FloatArray:
+        """The solution (frames, n, ...), in linear time. The matrix is all zero afterwards."""
+        for row in range(1, self.blocks.shape[1]):  # these lie in the ends of the rows above
+            self.blocks[:, row, 0, :row] = 0
+        flat = right.reshape(len(self._bands), -1)
+        solution = solveh_banded(self._bands.T, flat, True, lower=True, check_finite=False)
+        self._bands[:] = 0
+        return solution.reshape(right.shape)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import FloatArray, dot
-from .banded import REACH, solve_banded
+from .banded import Banded
 
 _RIDGE = 1e-8 * np.eye(3)
 
@@ -37,9 +37,9 @@ def solve_path(
     """
     all_rows = [term.rows() for term in terms]
     trusts: list[FloatArray] = [np.ones(term.values.shape) for term in terms]
+    matrix = Banded(frames, 3)
     for _ in range(1 + robust):
-        blocks, border = np.zeros((frames, 3, REACH + 1, 3)), np.zeros((frames, 3, 4))
-        corner = np.zeros((3, 4))
+        blocks, border, corner = matrix.blocks, np.zeros((frames, 3, 4)), np.zeros((3, 4))
         for term, rows, trust in zip(terms, all_rows, trusts):
             products, count = (rows * trust[..., None]).swapaxes(1, 2) @ rows, len(rows)
             corner += products[:, 3:6, 3:].sum(0)
@@ -48,7 +48,7 @@ def solve_path(
                 for gap, other in enumerate(term.taps[i:]):
                     blocks[i : i + count, :, gap] += tap * other * products[:, :3, :3]
         blocks[:, :, 0] += _RIDGE
-        paths = solve_banded(blocks, border)
+        paths = matrix.solve(border)
         reduced = corner - border[..., :3].reshape(-1, 3).T @ paths.reshape(-1, 4)
         shared = np.linalg.solve(reduced[:, :3] + _RIDGE, reduced[:, 3])
         path = paths[..., 3] - paths[..., :3] @ shared

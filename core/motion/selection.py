@@ -32,7 +32,7 @@ def select(poses: FloatArray, costs: FloatArray, smoothness: float) -> IntArray:
 
 
 def changes(joints: FloatArray, limb: int) -> FloatArray:
-    """What each candidate (..., COUNT, JOINTS, 3) changes of the first: all, or one limb's bones."""
+    """What each candidate (..., COUNT, JOINTS, 3) changes of the first: all, or one limb."""
     change = joints - joints[..., :1, :, :]
     if limb == WHOLE_BODY:
         return change
@@ -40,7 +40,7 @@ def changes(joints: FloatArray, limb: int) -> FloatArray:
 
 
 def follow(candidates: Candidates, pick: Pick) -> tuple[FloatArray, FloatArray]:
-    """Over the pick's range: the change (frames, JOINTS, 3) that goes on from it, and how unlike it is."""
+    """Over its range: the change (frames, JOINTS, 3) that goes on from it, and how unlike it is."""
     frames, at = np.arange(pick.first, pick.last + 1), pick.frame - pick.first
     offered = changes(candidates.joints[frames].astype(float), pick.limb)
     picked = offered[at, pick.candidate]

@@ -32,10 +32,9 @@ class SiteTerms:
         self.pull[..., 2] += weights * (wanted - self.places[..., 2])
         self.own[..., 2, 2] += weights
 
-    def equations(self, axes: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """As `solve_banded` takes them. `axes` are the freedoms'."""
-        frames, size = len(axes), 3 + axes.shape[-1]
-        blocks, right = np.zeros((frames, size, REACH + 1, size)), np.zeros((frames, size))
+    def add_to(self, blocks: FloatArray, axes: FloatArray) -> FloatArray:
+        """Adds to a `Banded` matrix, and returns the right-hand side. `axes` are the freedoms'."""
+        frames, right = len(blocks), np.zeros(blocks.shape[:2])
         own = self.own + self.links[0, ..., None, None] * np.eye(3)
         for chain in joints.CHAINS:
             moves = joints.moves(self.places, axes, chain)
@@ -53,4 +52,4 @@ class SiteTerms:
                 right[:, rows] += pull[:, own_rows]
                 for (columns, own_columns), (gap, each) in product(parts, enumerate(products)):
                     blocks[: len(each), rows, gap, columns] += each[:, own_rows, own_columns]
-        return blocks, right
+        return right

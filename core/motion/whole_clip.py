@@ -16,12 +16,12 @@ from ..body import CONTACTS, JOINTS, SITES, Body, paired, sites, to_local, to_wo
 from ..framewise import Framewise
 from ..settings import Smoothing
 from . import joints
-from .banded import REACH, solve_banded
+from .banded import REACH, Banded
 from .contacts import CLEARANCE
 from .site_terms import SiteTerms
 
 _ITERATIONS = {"draft": 3, "standard": 6, "best": 6}
-_REFIT_ITERATIONS = 4
+_REFIT_ITERATIONS = 3
 _WINDOW, _LOOK_AHEAD = 360, 45  # frames
 
 # Expected sizes of each term's residual: metres or radians, and frames at 30 a second.
@@ -129,6 +129,7 @@ class _Window:
         self, goals: Goals, body: Body, pace: float, smoothing: Smoothing, free: slice
     ) -> None:
         self._goals, self._body, self._pace = goals, body, pace
+        self._matrix = Banded(len(goals), 3 + len(joints.BONE))
         self._held = np.delete(np.arange(len(goals)), free)
         amounts = np.full(len(SITES), float(smoothing.torso))
         for part, members in _PART_OF.items():
@@ -162,7 +163,8 @@ class _Window:
         rotations = to_world(local)
         places = root[:, None] + self._body.place(rotations)
         axes = joints.axes_of(rotations)
-        blocks, pull = self._site_terms(places).equations(axes)
+        blocks = self._matrix.blocks
+        pull = self._site_terms(places).add_to(blocks, axes)
 
         own, bends = blocks[:, 3:, 0, 3:], np.arange(len(joints.BONE))
         hessian, torque = self._facing_terms(rotations[:, _ORIENTED], joints.spins(axes, _ORIENTED))
@@ -177,7 +179,7 @@ class _Window:
             pull[frames, 3:] += sign * drag * whirl
         blocks[:-1, 3 + bends, 1, 3 + bends] -= drag
         blocks[self._held, :, 0] += 1e13 * np.eye(pull.shape[1])
-        step = solve_banded(blocks, pull)
+        step = self._matrix.solve(pull)
         step[:, 3:] = step[:, 3:].clip(-0.5, 0.5)
         return step
 

@@ -22,7 +22,7 @@ class Clip:
     motion: Motion  # a loop is played three times, so that its middle one has no ends
     keyed: slice  # the frames of `motion` that get keys
     path: FloatArray  # (frames, 3), smooth travel on the floor
-    heading: FloatArray  # (frames,), smooth turn since the first keyed frame, radians
+    heading: FloatArray  # (frames,), the root's smooth turn since the first keyed frame, radians
     first: int  # which of the take's frames, at this rate, is keyed first
 
     @property
@@ -57,14 +57,13 @@ def arrange(take: Take, keying: Keying, cycle: tuple[int, int] | None = None) ->
         motion, keyed = repeated(close(motion), 3), slice(last - first, 2 * (last - first) + 1)
     motion = motion.shifted(-motion.root[keyed.start] * (1, 1, 0))
 
-    ground, heading = motion.root * (1, 1, 0), motion.heading()
+    ground, heading = motion.root * (1, 1, 0), np.zeros(len(motion.root))
     if keying.loop:
-        path, heading = np.linspace(ground[0], ground[-1], len(ground)), np.zeros(len(ground))
+        path = np.linspace(ground[0], ground[-1], len(ground))
     else:
-        path, heading = (
-            _course(ground, _PATH_S * motion.rate),
-            _course(heading, _HEADING_S * motion.rate),
-        )
+        path = _course(ground, _PATH_S * motion.rate)
+        if keying.root_motion == "root-turn":
+            heading = _course(motion.heading(), _HEADING_S * motion.rate)
     return Clip(motion, keyed, path, heading - heading[keyed.start], first)
 
 

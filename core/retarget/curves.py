@@ -73,7 +73,7 @@ def _with_root(moves: dict[str, Move], clip: Clip, target: Target, mode: str) ->
     if mode == "in-place":
         moves = {bone: move.shifted(-path) for bone, move in moves.items()}
     elif mode != "hips":
-        moves[target.root] = Move(rot.about_z(clip.heading * (mode == "root-turn")), path)
+        moves[target.root] = Move(rot.about_z(clip.heading), path)
 
     # Hips that are connected to their parent cannot travel, so the nearest bone that can does.
     hips = target.roles["Hips"]

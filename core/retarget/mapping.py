@@ -13,6 +13,8 @@ _TOE_REACH = 0.6  # of the leg's length
 
 def find_roles(skeleton: Skeleton, corrections: Mapping[str, str | None]) -> BoneMap:
     """As many roles as can be told. The user's `corrections` win, and guide the rest."""
+    if corrections.keys() >= set(ROLES):
+        return {role: bone for role in ROLES if (bone := corrections[role])}
     names = Names(skeleton)
     roles = named_limbs(skeleton, names)
     if unnamed := [limb for limb in LIMB_ROLES if not set(limb) <= roles.keys()]:

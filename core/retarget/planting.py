@@ -39,7 +39,7 @@ def settled(heights: FloatArray, firm: FloatArray) -> FloatArray:
 
 
 def lowest_to(own: FloatArray, wanted: FloatArray, leg: float) -> FloatArray:
-    """The rise (frames,) that takes the lowest of the heights `own` (frames, points) to `wanted`."""
+    """The rise (frames,) that takes the lowest of heights `own` (frames, points) to `wanted`."""
     return (softmax(-wanted / (_LOWEST * leg), axis=1) * (wanted - own)).sum(1)
 
 
@@ -50,7 +50,7 @@ def bend_of(limb: int, upper: FloatArray, lower: FloatArray) -> FloatArray:
 def reach(
     limb: int, upper: FloatArray, bend: FloatArray, lengths: FloatArray, shift: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """World rotations of a limb's two bones, with its end moved by `shift` or as near as it gets."""
+    """World rotations of a limb's two bones, with its end moved by `shift`, or nearly."""
     (a, b), hinge = lengths, HINGE_AXES[limb]
 
     def about_hinge(angles: FloatArray) -> FloatArray:

@@ -1,8 +1,9 @@
-"""CMA-ES over a pose's rotation, translation and latent states (section 3.4 of Simo-Serra et al.)."""
+"""CMA-ES over a pose's rotation, translation and latent states (Simo-Serra et al., 3.4)."""
 
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Searcher:
             return poses, prior
 
         rng = np.random.default_rng(seed)
-        options = {"popsize": effort.population, "verbose": -9, "seed": np.nan}
+        options: dict[str, Any] = {"popsize": effort.population, "verbose": -9, "seed": np.nan}
         options |= {"randn": lambda *shape: rng.standard_normal(shape), "CMA_mirrors": 0}
         strategy = CMAEvolutionStrategy(first[0], 1.0, options)
         strategy.inject(list(first), force=True)

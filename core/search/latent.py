@@ -27,7 +27,7 @@ def parts_of(joints: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 @dataclass(frozen=True)
 class LatentModel:
-    """Tables hold logs of chances, conditions first. States (poses, 5) are the root's and the limbs'."""
+    """Tables hold log chances, conditions first. States (poses, 5) are the root's and limbs'."""
 
     limb_words: FloatArray  # (limbs, words, 6)
     torso_words: FloatArray  # (words, 12)

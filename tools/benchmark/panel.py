@@ -11,7 +11,13 @@ from solocap.blender_addon.quiet import STDOUT, silenced
 from .bench import Bench, table
 from .timing import long_take
 
-_ENABLE = "import bpy, os, time, solocap; t = time.perf_counter(); solocap.register(); print(time.perf_counter() - t, flush=True); os._exit(0)"
+_ENABLE = """
+import bpy, os, time, solocap
+started = time.perf_counter()
+solocap.register()
+print(time.perf_counter() - started, flush=True)
+os._exit(0)
+"""
 
 
 def _ms(work: Callable[..., Any], **arguments: Any) -> float:

@@ -1,4 +1,4 @@
-"""A real take on every rig: how well it follows, what its files read back as, and a contact sheet."""
+"""A real take on every rig: how it follows, what its files read back as, and a contact sheet."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -61,10 +61,15 @@ def _read_back_mm(
     export(bpy.context, rig, path := bench.work / f"rig.{kind}", Export(), {})
     if kind == "fbx":
         file = read_fbx(path)
-        nodes, up = {name: each[:, 3] * file["unit"] for name, each in file["played"].items()}, file["up"]
+        nodes, up = (
+            {name: each[:, 3] * file["unit"] for name, each in file["played"].items()},
+            file["up"],
+        )
     else:
         nodes, up = read_played(path, np.arange(len(played)) / 30), "Y"
-    found = np.stack([nodes[bone.replace(" ", "_") if kind == "bvh" else bone] for bone in bones], 1)
+    found = np.stack(
+        [nodes[bone.replace(" ", "_") if kind == "bvh" else bone] for bone in bones], 1
+    )
     return 1000 * float(length((found @ _FROM_Y_UP if up == "Y" else found) - played).max())
 
 

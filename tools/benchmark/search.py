@@ -94,7 +94,7 @@ def _ideal_detector(bench: Bench, training: dict[str, FloatArray]) -> str:
 
 
 def _pixel_errors(take: Take, truth: dict[str, FloatArray]) -> list[float]:
-    """Of the detector, the take, and the best of the detector and its other peaks; and two shares."""
+    """Of the detector, the take, and the detector given its best peaks; and two shares."""
     evidence = take.evidence
     seen = (truth["joints"] @ rot.inverse(truth["R"]) + truth["t"][..., None, :]) @ truth["K"].T
     true = interpolate(evidence.times, truth["times"], seen[..., :2] / seen[..., 2:])

@@ -52,7 +52,7 @@ def _beside_the_peer(bench: Bench) -> str:
 
 def _small_and_large(bench: Bench) -> str:
     output = bench.work / "speed.fbx"
-    inputs = {
+    inputs: dict[str, list[object]] = {
         "a photograph": [bench.shared / "footage/photo_yoga.jpg"],
         "two seconds of 1080p": [long_clip(bench, 1), "--trim", "0:2"],
         "seven seconds of keypoints": [bench.sources("humaneva")[4], "--fps", KEYPOINT_FPS],

@@ -54,7 +54,9 @@ def long_clip(bench: Bench, minutes: int) -> Path:
             for minute in range(minutes):
                 with av.open(long_clip(bench, 1)) as part:
                     source = part.streams.video[0]
-                    stream = movie.streams[0] if minute else movie.add_stream_from_template(source)
+                    stream = (
+                        movie.streams.video[0] if minute else movie.add_stream_from_template(source)
+                    )
                     shift = minute * (source.duration or 0)
                     for packet in (each for each in part.demux(source) if each.size):
                         packet.pts, packet.dts = (

@@ -1,4 +1,4 @@
-"""Learns the latent pose model by EM, and the search's part weights (Simo-Serra et al., 3.2, 3.3)."""
+"""Learns the latent pose model by EM, and the part weights (Simo-Serra et al., 3.2 and 3.3)."""
 
 from pathlib import Path
 
@@ -107,7 +107,7 @@ def learn(
     model = LatentModel(limb_words, torso_words, *map(np.zeros, shapes))
     words = model.words_of(joints)
 
-    roots, own = _clusters(np.hstack(limbs), states).labels_, np.zeros((4, len(joints)), int)
+    roots, own = _clusters(np.hstack([*limbs]), states).labels_, np.zeros((4, len(joints)), int)
     for limb, root in np.ndindex(4, states):
         own[limb, roots == root] = _clusters(limbs[limb, roots == root], states).labels_
     halves = [_clusters(np.hstack(limbs[pair]), states).labels_ for pair in HALVES]

@@ -1,4 +1,4 @@
-"""Trains the network that second-guesses the proposal: only its nearest guess learns from a pose."""
+"""Trains the network that second-guesses the proposal. Its nearest guess learns from each pose."""
 
 from pathlib import Path
 
@@ -55,7 +55,7 @@ def _errors(poses: Tensor, true: Tensor) -> Tensor:
 
 
 def _examples(batch: Batch, proposal: dict[str, Tensor]) -> list[FloatArray]:
-    """Clues; the proposal and the truth; the errors of the fixed alternatives; which limbs are far off."""
+    """Clues; the proposal; the truth; the fixed alternatives' errors; which limbs are far off."""
     outputs = forward(proposal, torch.from_numpy(batch["features"]), functional.silu)
     out = {name: tensor.numpy() for name, tensor in outputs.items()}
     uppers = out["axes"][:, :, LIMBS[:, 0]]
