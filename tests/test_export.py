@@ -186,3 +186,35 @@ def test_a_glb_has_one_clip_and_the_mesh_if_asked(mesh, walk_take, tmp_path):
     bpy.context.scene.render.fps = 30
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "out.glb"))
     assert heads(armature()) == pytest.approx(played, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["fbx", "glb"])
+@pytest.mark.parametrize("engine", [None, "unreal"])
+def test_skinned_and_carried_meshes_arrive_where_they_were(kind, engine, walk_take, tmp_path):
+    def vertices():
+        bpy.context.scene.frame_set(round(armature().animation_data.action.frame_range[0]) + 20)
+        meshes = [
+            bpy.data.objects[name].evaluated_get(bpy.context.evaluated_depsgraph_get())
+            for name in ("Skin", "Cube")
+        ]
+        points = [
+            np.array([mesh.matrix_world @ each.co for each in mesh.data.vertices])
+            for mesh in meshes
+        ]
+        return np.array([[each.min(0), each.max(0)] for each in points])[
+            ..., 2 if engine else slice(None)
+        ]
+
+    scale = 2 if kind == "fbx" else 1  # Blender's glTF importer misplaces what a scaled rig carries
+    skin(rig := build_rig(placed=Matrix.Rotation(np.pi / 2, 4, "X") @ Matrix.Scale(scale, 4)))
+    bpy.ops.mesh.primitive_cube_add(size=0.05)
+    sword = bpy.context.object
+    sword.parent, sword.parent_type, sword.parent_bone = key(walk_take, rig), "BONE", "LeftHand"
+    before = vertices()
+    export(bpy.context, rig, tmp_path / f"out.{kind}", Export(engine, mesh=True), {})
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    bpy.context.scene.render.fps = 30
+    {"fbx": bpy.ops.import_scene.fbx, "glb": bpy.ops.import_scene.gltf}[kind](
+        filepath=str(tmp_path / f"out.{kind}")
+    )
+    assert vertices() == pytest.approx(before, abs=1e-3)

@@ -256,3 +256,20 @@ def test_nothing_is_smoothed_across_a_cut_and_the_body_stays_where_it_is():
     assert length(np.diff(hips[:, :2], axis=0)).max() < 0.04
     assert hips[89, 2] - hips[90, 2] > 0.25
     assert abs(hips[89, 2] - hips[86, 2]) < 0.04 > abs(hips[93, 2] - hips[90, 2])
+
+
+def test_someone_who_falls_and_lies_still_lies_on_the_floor():
+    tilt = -np.pi / 2 * puppet.ease((np.arange(110) - 25) / 22)
+    upright = puppet.pose(puppet.standing(np.full(110, 0.9)), puppet.planted(110)) - 0.1 * rot.Z
+    fallen = upright @ rot.inverse(rot.from_vector(tilt[:, None] * rot.X)) + 0.1 * rot.Z
+    found = places(puppet.film(puppet.turned(fallen, 70), eye=(0, -4.5, 1.6), pitch=-12))
+    assert found[0, 0, 2] > 0.8
+    assert found[70:, JOINTS, 2].max() < 0.35 and found[..., 2].min() > -0.005
+    assert np.ptp(found[70:], axis=0).max() < 0.05
+
+
+def test_after_a_long_absence_the_body_goes_on_from_where_it_was_held():
+    joints = np.concatenate([puppet.punch()[:40] - rot.X, puppet.punch()[[0] * 130] + rot.X])
+    found = places(puppet.without(puppet.film(joints), slice(40, 130)))
+    assert np.ptp(found[45:110], axis=0).max() < 0.1
+    assert length(np.diff(found[:, 0], axis=0)).max() < 0.03

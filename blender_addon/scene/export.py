@@ -10,7 +10,7 @@ from .armature import object_mode
 from .baking import bake, copy_mesh, meshes_of
 from .fbx_file import remove_node
 from .marks import playing, playing_take
-from .operator_errors import writing
+from .operator_errors import need_format, writing
 from .rigs import Corrections, read_target
 from .sampling import Layout, facing_forward, layout_for, played_frames, sample, to_upright
 from .workshop import workshop
@@ -28,6 +28,7 @@ def export(
     kind = path.suffix.lower().removeprefix(".")
     if kind not in FORMATS:
         raise SolocapError(f"{path}: the format must be one of {', '.join(FORMATS)}")
+    need_format(kind)
     frames = played_frames(rig)
     action = (playing_take(rig, frames[0]) or playing(rig)[0]).action
     clip = clip or action.name

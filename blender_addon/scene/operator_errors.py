@@ -4,9 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import addon_utils
+
 from ...core.errors import SolocapError
 from ..files import replacing
 from ..quiet import STDOUT, silenced
+
+
+def need_format(kind: str) -> None:
+    """Blender's importers and exporters are add-ons, which a user may have switched off."""
+    module = {"fbx": "io_scene_fbx", "bvh": "io_anim_bvh"}.get(kind, "io_scene_gltf2")
+    if not addon_utils.check(module)[1] and not addon_utils.enable(module):
+        raise SolocapError(f"this Blender lacks its own add-on {module}")
 
 
 def cause_of(error: RuntimeError) -> str:

@@ -10,7 +10,7 @@ from ..quiet import STDERR, STDOUT, silenced
 from .armature import activate, object_mode
 from .fbx_file import describe
 from .marks import FBX_SOURCE
-from .operator_errors import cause_of
+from .operator_errors import cause_of, need_format
 from .rigify import is_generated
 
 RIG_FORMATS = (".blend", ".fbx", ".glb", ".gltf")
@@ -29,6 +29,8 @@ def open_rig(path: Path, name: str | None) -> bpy.types.Object:
     if not path.is_file():
         raise SolocapError(f"{path}: there is no such rig file")
     open_empty()
+    if kind != ".blend":
+        need_format(kind[1:])
     try:
         with silenced(STDOUT), silenced(STDERR):
             if kind == ".blend":

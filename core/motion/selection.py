@@ -7,7 +7,7 @@ from ..lifting.candidates import Candidates
 from .choices import WHOLE_BODY, Pick
 
 _SMOOTHNESS = 3.0
-_ALIKE = 0.75  # of a pick's change: a candidate further than this from it is another ambiguity
+_ALIKE = 0.65  # of a pick's change: a candidate further than this from it is another ambiguity
 _STILL_DOUBTFUL = 0.3  # of the doubt on the picked frame
 
 

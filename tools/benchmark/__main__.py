@@ -15,6 +15,7 @@ from .bench import Bench
 # Speed comes first: it starts a clean process, which it cannot once bpy has been imported.
 SECTIONS = (
     "speed",
+    "batch",
     "panel",
     "accuracy",
     "rigs",

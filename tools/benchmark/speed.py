@@ -2,6 +2,7 @@
 
 import multiprocessing
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from itertools import pairwise
@@ -20,6 +21,17 @@ from .bench import KEYPOINT_FPS, Bench, table
 from .timing import capture_cost, cost_of, long_clip
 
 _MINUTE = 1800  # frames
+_INTERFACES = {
+    "by the API": "import sys, solocap.api; solocap.api.capture(*sys.argv[1:], overwrite=True)",
+    "by the panel's operators": """
+import os, sys, bpy, solocap
+solocap.register()
+bpy.context.scene.render.fps = 30
+bpy.ops.solocap.capture(filepath=sys.argv[1])
+bpy.ops.solocap.export(filepath=sys.argv[2])
+os._exit(0)
+""",
+}
 
 
 def _beside_the_peer(bench: Bench) -> str:
@@ -63,6 +75,14 @@ def _small_and_large(bench: Bench) -> str:
         name: vars(capture_cost(*arguments, "-o", output)).values()
         for name, arguments in inputs.items()
     }
+    for name, script in _INTERFACES.items():
+        for size, clip in (
+            ("a photograph", inputs["a photograph"][0]),
+            ("a minute", long_clip(bench, 1)),
+        ):
+            rows[f"{size}, {name}"] = vars(
+                cost_of(sys.executable, "-c", script, clip, output.absolute())
+            ).values()
     return table(["to FBX", "seconds", "CPU seconds", "peak MB"], rows)
 
 

@@ -29,6 +29,9 @@ _BATCHES, _EVERY = 400, 3  # of the proposal's examples, and of their frames
 _WIDTH, _STEPS, _BATCH = 256, 12000, 384
 _APART = 0.125  # metres at some joint, between any two guesses
 _POINTING, _UNNOTICED = 0.05, 0.3  # metres a radian of a bone's error, beyond these radians
+_BY_LIMB = (
+    0.05  # a limb can be picked alone, so some guess should be near it even when it is far off
+)
 _LOSERS = 0.04  # share of the loss that goes to all guesses, so that none is forgotten
 
 
@@ -39,19 +42,24 @@ def _turned_onto(true: FloatArray, joints: FloatArray) -> FloatArray:
     return true * np.sqrt((joints**2).sum((1, 2)) / (true**2).sum((1, 2)))[:, None, None]
 
 
-def _errors(poses: Tensor, true: Tensor) -> Tensor:
-    """Of poses (n, k, JOINTS, 3), in metres. A limb that points the wrong way counts extra."""
+def _distances(offsets: Tensor) -> Tensor:
+    return (offsets.square().sum(-1) + 1e-6).sqrt()
 
-    def bones(joints: Tensor) -> Tensor:
-        return functional.normalize(
-            joints.unflatten(-2, (4, 3)).diff(dim=-2).flatten(-3, -2), dim=-1
-        )
 
-    apart, turned = (
-        ((f(poses) - f(true)[:, None]).square().sum(-1) + 1e-6).sqrt()
-        for f in (Tensor.float, bones)
+def _misdirection(poses: Tensor, true: Tensor) -> Tensor:
+    """(n, k, limbs) of poses (n, k, JOINTS, 3): about the radians that an animator would notice."""
+    found, wanted = (
+        functional.normalize(each.unflatten(-2, (4, 3)).diff(dim=-2), dim=-1)
+        for each in (poses, true)
     )
-    return apart.mean(-1) + _POINTING * (turned - _UNNOTICED).relu().sum(-1)
+    return (_distances(found - wanted[:, None]) - _UNNOTICED).relu().sum(-1)
+
+
+def _errors(poses: Tensor, true: Tensor) -> Tensor:
+    """(n, k), in metres. A limb that points the wrong way counts extra."""
+    return _distances(poses - true[:, None]).mean(-1) + _POINTING * _misdirection(poses, true).sum(
+        -1
+    )
 
 
 def _examples(batch: Batch, proposal: dict[str, Tensor]) -> list[FloatArray]:
@@ -91,6 +99,7 @@ def _losses(weights: dict[str, Tensor], batch: list[Tensor]) -> dict[str, Tensor
     return {
         "first": errors[:, 0].mean().detach(),
         "nearest": errors.amin(1).mean(),
+        "nearest by limb": _BY_LIMB * _misdirection(poses, true).amin(1).square().sum(1).mean(),
         "all": _LOSERS * errors.mean(),
         "apart": 0.5 * (_APART - apart).relu().mean(),
         "odds": 0.005 * functional.cross_entropy(odds, torch.cat([errors, fixed], 1).argmin(1)),
