@@ -67,8 +67,13 @@ def capture(
 
 def _stored(source: Path, reading: Reading, settings: Settings) -> Take:
     take = take_file.load(source.read_bytes())
-    if reading.person != 1 or reading.slow_motion not in (1, take.evidence.slow_motion):
-        raise SolocapError("another person or slow motion needs the footage, not a take")
+    same_pace = reading.slow_motion in (1, take.evidence.slow_motion)
+    if (
+        reading.person != 1
+        or not same_pace
+        or settings.quality not in ("standard", take.settings.quality)
+    ):
+        raise SolocapError("another person, quality or slow motion needs the footage, not a take")
     given = {
         name: value for name, value in vars(settings).items() if value != getattr(Settings(), name)
     }

@@ -158,6 +158,9 @@ def with_settings(take: Take, settings: Settings) -> Take:
     """The candidates, and so the picks, stay as they are unless the lens changes."""
     if settings.focal != take.settings.focal:
         return solve(take.evidence, settings, choices=take.choices)
+    if settings.search == "all" != take.settings.search:
+        for frames in (shot.frames for shot in shots_of(take.evidence)):
+            take, _ = with_search(take, frames.start, frames.stop - 1, frames.stop)
     return in_the_world(
         take.evidence, settings, take.lens, take.body, take.proposal, take.candidates, take.choices
     )

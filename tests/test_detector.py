@@ -19,6 +19,7 @@ from solocap.blender_addon.footage.detector_models import (
 from solocap.blender_addon.footage.edges import find_edges
 from solocap.blender_addon.footage.frame_rates import nearest_standard
 from solocap.blender_addon.footage.pruning import without_output
+from solocap.blender_addon.footage.second_look import looked_again
 from solocap.blender_addon.footage.tracking import Tracker
 from solocap.blender_addon.footage.video import Video
 from solocap.core import rotations as rot
@@ -112,3 +113,12 @@ def test_edges_are_found_except_on_the_performer():
 )
 def test_frame_rates_become_standard(fps, standard):
     assert nearest_standard(fps) == pytest.approx(standard, abs=1e-3)
+
+
+def test_a_second_look_lies_between_the_two(images, detector):
+    first = Tracker(detector).follow(images[0], 0)
+    mirrored = detector.detect(images[0], Crop(first.crop.centre, first.crop.up, True))
+    both = looked_again(first, detector, images[0])
+    apart = length(first.pixels - mirrored.pixels)[:12]
+    assert length(both.pixels - first.pixels)[:12] == pytest.approx(apart / 2, rel=0.3)
+    assert looked_again(first, detector, 0 * images[0]) is first

@@ -218,3 +218,11 @@ def test_skinned_and_carried_meshes_arrive_where_they_were(kind, engine, walk_ta
         filepath=str(tmp_path / f"out.{kind}")
     )
     assert vertices() == pytest.approx(before, abs=1e-3)
+
+
+def test_a_rig_that_was_at_rest_and_is_disabled_still_exports_its_motion(walk_take, tmp_path):
+    (rig := build_rig()).data.pose_position = "REST"
+    played = heads(key(walk_take, rig))
+    rig.hide_viewport = True
+    assert in_blenders_world(exported(rig, tmp_path / "out.fbx")) == pytest.approx(played, abs=1e-3)
+    assert rig.hide_viewport and np.ptp(played[:, 0, 0]) > 2

@@ -1,19 +1,21 @@
-"""Two detections of one body as one."""
+"""A second look at a body, in the mirror."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import length
+from ...core.arrays import IntArray, length
 from ...core.evidence import OPPOSITE_POINTS
-from .detector import Detection
+from .detector import Detection, Detector
 
 _AGREE = 0.05  # of the crop
 
 
-def merged(first: Detection, second: Detection | None) -> Detection:
+def looked_again(first: Detection, detector: Detector, image: IntArray) -> Detection:
     """Points that agree are averaged. Of the others the surer stands, less sure than it was."""
-    if not second:
+    if not (
+        second := detector.detect(image, replace(first.crop, mirrored=not first.crop.mirrored))
+    ):
         return first
     apart, crossed = (
         length(first.pixels - second.pixels[o]) for o in (slice(None), OPPOSITE_POINTS)

@@ -22,7 +22,7 @@ from .detector_models import HEAVY_MODEL, LANDMARK_MODEL
 from .edges import find_edges
 from .frame_rates import nearest_standard
 from .frames import Footage
-from .second_look import merged
+from .second_look import looked_again
 from .tracking import Tracker
 
 _DRAFT_RATE = 12.0  # frames a second that are looked at, at least
@@ -85,7 +85,8 @@ def watch(
         raise SolocapError(f"there is no person {reading.person}: {len(cast)} found")
     performer = cast.pop(reading.person - 1) if cast else None
     tracker, notes = Tracker(detector(LANDMARK_MODEL, cores), performer, cast), _Notes()
-    second = detector(HEAVY_MODEL, cores) if quality == "best" else None
+    models = (HEAVY_MODEL, LANDMARK_MODEL) if quality == "best" else ()
+    second_looks = [detector(model, cores) for model in models]
 
     stamps: list[float] = []
     images = _needed_images(footage, reading, quality, stamps)
@@ -95,11 +96,8 @@ def watch(
             coming = helper.submit(next, images, None)
             time, image = arrived
             found = tracker.follow(image, time)
-            if found and second:
-                found = merged(
-                    found,
-                    second.detect(image, replace(found.crop, mirrored=not found.crop.mirrored)),
-                )
+            for other in second_looks:
+                found = found and looked_again(found, other, image)
             noted.result()
             noted = helper.submit(notes.add, time, image, found)
             progress(min(time * reading.slow_motion / max(end - start, 1e-3), 1.0))

@@ -38,7 +38,7 @@ def export(
 
     # An FBX's clip is named after its scene.
     with writing(path) as partial, workshop(context, clip) as shop:
-        context.scene.collection.objects.link(rig)
+        shop.borrow(rig)
         played = sample(context, rig, frames)
         context.scene.collection.objects.unlink(rig)
         upright = None

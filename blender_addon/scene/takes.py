@@ -62,6 +62,8 @@ def add_take(
         if earlier := rig.animation_data and rig.animation_data.action:
             earlier.use_fake_user = earlier.use_fake_user or not earlier.library
         action = new_action(rig, record.name)
+        if not rig.data.library:
+            rig.data.pose_position = "POSE"  # or the action would show no motion
         rig.animation_data.action_blend_type, rig.animation_data.action_influence = "REPLACE", 1
         write_keys(action, tracks + resting, keying.start_frame)
     action.use_fake_user = True  # the take must outlive a switch to another action

@@ -27,6 +27,13 @@ class Workshop:
         self._undo.callback(bpy.data.batch_remove, [made])
         return made
 
+    def borrow(self, rig: bpy.types.Object) -> None:
+        """Links it in. One that is disabled in viewports would not be evaluated."""
+        self.context.scene.collection.objects.link(rig)
+        if rig.hide_viewport:
+            self._undo.callback(setattr, rig, "hide_viewport", True)
+            rig.hide_viewport = False
+
 
 @contextmanager
 def workshop(context: bpy.types.Context, name: str | None = None) -> Iterator[Workshop]:

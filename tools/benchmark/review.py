@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from solocap.core import rotations as rot
-from solocap.core.arrays import BoolArray, FloatArray, dot, interpolate, length
+from solocap.core.arrays import BoolArray, FloatArray, dot, interpolate, length, runs
 from solocap.core.body import JOINTS
 from solocap.core.lifting.bases import centred
 from solocap.core.lifting.second_guess import FAR_OFF
@@ -79,15 +79,23 @@ def doubtful_fifth(take: Take) -> BoolArray:
     return doubt >= np.percentile(doubt, 80)
 
 
-def figures(judge: Judge, take: Take) -> FloatArray:
+def _figures(judge: Judge, take: Take) -> FloatArray:
     """Counts and sums, to be added up over clips."""
     far_off, errors = judge.far_off(take), judge.candidates_mm(take)
-    left = [judge.far_off(judge.clicked(take, by_limb)).sum() for by_limb in (False, True)]
+    clicked = [judge.clicked(take, by_limb) for by_limb in (False, True)]
+    frames = [pick.frame for pick in clicked[0].choices.picks]
+    reached = [
+        run
+        for bone in far_off.T
+        for run in runs(bone)
+        if any(run.start <= f < run.stop for f in frames)
+    ]
     return np.array(
         [
             far_off.sum(),
             far_off[doubtful_fifth(take)].sum(),
-            *left,
+            *(far_off.sum() - judge.far_off(each).sum() for each in clicked),
+            sum(run.stop - run.start for run in reached),
             errors[:, 0].sum(),
             errors.min(1).sum(),
             len(errors),
@@ -95,35 +103,30 @@ def figures(judge: Judge, take: Take) -> FloatArray:
     )
 
 
-def summary(totals: FloatArray) -> list[float | str]:
-    far_off, in_fifth, left, left_by_limb, first, best, frames = totals
-    shares = (in_fifth / far_off, 1 - left / far_off, 1 - left_by_limb / far_off, 1 - best / first)
-    return [
-        f"{far_off:.0f}",
-        *(f"{share:.0%}" for share in shares[:3]),
-        first / frames,
-        best / frames,
-        f"{shares[3]:.0%}",
+def _row(judged: list[tuple[Judge, Take, FloatArray]]) -> list[float | str]:
+    far_off, *counts, first, best, frames = np.sum([figures for _, _, figures in judged], 0)
+    doubt = np.concatenate([take.candidates.doubt.sum(1) for _, take, _ in judged])
+    pooled = np.concatenate([judge.far_off(take) for judge, take, _ in judged])[
+        doubt >= np.percentile(doubt, 80)
     ]
+    shares = [f"{count / far_off:.0%}" for count in (pooled.sum(), *counts)]
+    return [f"{far_off:.0f}", *shares, first / frames, best / frames, f"{1 - best / first:.0%}"]
 
 
 def report(bench: Bench) -> Iterator[str]:
-    totals = {
-        name: sum(
-            figures(Judge.of(bench, take, bench.truth(source)), take)
-            for source, take in bench.takes(name)
-        )
-        for name in HARD_SETS
-    }
-    rows = {
-        name: summary(np.array(each))
-        for name, each in (totals | {"all": sum(totals.values())}).items()
-    }
+    judged: dict[str, list[tuple[Judge, Take, FloatArray]]] = {}
+    for name in HARD_SETS:
+        pairs = [
+            (Judge.of(bench, take, bench.truth(source)), take) for source, take in bench.takes(name)
+        ]
+        judged[name] = [(judge, take, _figures(judge, take)) for judge, take in pairs]
+    judged["all"] = [each for name in HARD_SETS for each in judged[name]]
     header = [
         "set",
         "bones far off",
         "in the doubtful fifth",
+        "in each clip's fifth",
         "mended by clicks",
-        "by clicks on limbs",
     ]
-    yield table([*header, "first, mm", "best of 8, mm", "closer by"], rows)
+    header += ["by clicks on limbs", "by perfect clicks", "first, mm", "best of 8, mm", "closer by"]
+    yield table(header, {name: _row(each) for name, each in judged.items()})

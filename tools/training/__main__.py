@@ -24,7 +24,7 @@ from .extremities import train_extremities
 from .proposal import train
 from .second_guess import gather, train_second_guess
 
-_REELS, _STEPS = 72, 8000
+_REELS, _STEPS = 72, 14_000
 _PARTS = ("bases", "latent", "proposal", "extremities", "second_guess", "parts")
 
 
