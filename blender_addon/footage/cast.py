@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, takewhile
 
 import cv2
 import numpy as np
@@ -59,7 +59,10 @@ def find_cast(detector: Detector, footage: Footage, trim: tuple[float, float]) -
     )
     count = int(np.clip((end - start) / _SAMPLE_S + 1, *_SAMPLES))
     times = np.unique(np.linspace(start, max(end, start), count, endpoint=False))
-    return _grouped(list(_appearances(detector, footage.samples(times))))
+    frames = takewhile(
+        lambda frame: frame.time < trim[1] + 1 / footage.fps, footage.samples(times.tolist())
+    )
+    return _grouped(list(_appearances(detector, frames)))
 
 
 def _grouped(seen: list[Appearance]) -> list[Person]:

@@ -1,6 +1,6 @@
 """Pictures in time, whatever file they come from."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -24,8 +24,8 @@ class Footage(Protocol):
     def frames(self, start: float = 0.0) -> Iterator[Frame]:
         """From the one nearest to `start` on."""
 
-    def samples(self, times: Iterable[float]) -> Iterator[Frame]:
-        """A frame at or just after each of the increasing `times`, as far as there is one."""
+    def samples(self, times: Sequence[float]) -> Iterator[Frame]:
+        """A frame at or soon after each of the increasing `times`, as far as there is one."""
 
 
 def working_size(width: float, height: float) -> tuple[int, int]:

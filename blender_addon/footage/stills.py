@@ -1,6 +1,6 @@
 """A photograph, or a sequence of numbered images, as footage."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -47,5 +47,5 @@ class Stills:
             if time > start - 0.5 / self.fps:
                 yield Frame(float(time), partial(self._image, path))
 
-    def samples(self, times: Iterable[float]) -> Iterator[Frame]:
+    def samples(self, times: Sequence[float]) -> Iterator[Frame]:
         return (frame for time in times if (frame := next(self.frames(time), None)))

@@ -1,6 +1,6 @@
 """Reads a video's frames as a player would show them, and writes H.264."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
@@ -19,6 +19,7 @@ from .frames import Frame, working_size
 
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _SHORTFALL = (0.9, 1.0)  # a stream that ends before this share of its length, less these seconds
+_LONG_S = 30.0  # over a longer stretch, key frames alone are enough samples
 _SEEK_S, _EARLY_S = 4.0, 0.02  # a sample further on than this is sought, not decoded up to
 
 
@@ -93,12 +94,16 @@ class Video:
                 f"it is damaged: it breaks off at {last:.1f} of {self._promised:.1f} seconds"
             )
 
-    def samples(self, times: Iterable[float]) -> Iterator[Frame]:
+    def samples(self, times: Sequence[float]) -> Iterator[Frame]:
         with self._opened() as (movie, stream):
             if self._origin is not None:
-                stream.codec_context.skip_frame = "NONREF"
+                stream.codec_context.skip_frame = (
+                    "NONKEY" if times[-1] - times[0] > _LONG_S else "NONREF"
+                )
             frames, last = self._decoded(movie, stream, 0), -np.inf
             for time in times:
+                if time < last:
+                    continue
                 if time - max(last, 0) > _SEEK_S and self._origin is not None:
                     frames = self._decoded(movie, stream, time)
                 if frame := next((each for each in frames if each.time > time - _EARLY_S), None):
