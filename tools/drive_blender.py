@@ -104,7 +104,8 @@ def _story(folder: Path, clip: str) -> Steps:
     bpy.data.batch_remove(list(bpy.data.objects))
     yield from hands.press("N")
     hands.regions["UI"].active_panel_category = "Solocap"
-    bpy.context.scene.solocap.clip = clip or str(DEMO_CLIP)
+    os.chdir(folder)
+    bpy.context.scene.solocap.clip = Path(shutil.copy(clip or DEMO_CLIP, folder)).name
     yield from hands.screenshot("start")
 
     yield from hands.click_sidebar(_CAPTURE_BUTTON)
@@ -122,6 +123,7 @@ def _story(folder: Path, clip: str) -> Steps:
     def pose() -> list[tuple[float, ...]]:
         return [bone.head.to_tuple(4) for bone in bpy.data.objects[0].pose.bones]
 
+    bpy.context.scene.frame_set(40)
     yield from hands.press("RIGHT_ARROW", alt=True)
     view = hands.area.spaces.active.region_3d
     view.view_location, view.view_distance = pose()[0], 3.2
@@ -151,11 +153,6 @@ def _story(folder: Path, clip: str) -> Steps:
     for kind in ("fbx", "glb", "bvh"):
         hands.run(ops.export, filepath=str(folder / f"take.{kind}"), engine="unity")
         assert (folder / f"take.{kind}").stat().st_size > 10_000
-    hands.run(ops.find_people, "INVOKE_DEFAULT")
-    yield from hands.until(lambda: not Task.running)
-    yield 1
-    yield from hands.click_sidebar(_CAPTURE_BUTTON + 36, 60)
-    yield from hands.screenshot("people")
 
     yield from hands.click_sidebar(_CAPTURE_BUTTON)
     worker = Task.running.child.process

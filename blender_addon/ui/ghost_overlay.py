@@ -10,6 +10,7 @@ from .reporting import has_take, review_of
 
 _COLOUR_SETS = (13, 1, 2, 9, 3, 7, 4, 6)  # of the theme's bone colours, one a candidate
 _WIDTH, _OPACITY = 2.5, 0.75
+_drawn: dict[int, Any] = {}  # the ghosts of the last redraw, which their handles follow
 
 
 def icon_of(candidate: int) -> str:
@@ -48,7 +49,9 @@ def _wanted(context: bpy.types.Context) -> bool:
 
 def draw() -> None:
     context = bpy.context
-    if not _wanted(context) or not (found := current_ghosts(context)):
+    _drawn.clear()
+    _drawn.update(current_ghosts(context) if _wanted(context) else {})
+    if not _drawn:
         return
     import gpu
     from gpu_extras.batch import batch_for_shader
@@ -57,7 +60,7 @@ def draw() -> None:
     gpu.state.blend_set("ALPHA")
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
     shader.uniform_float("lineWidth", _WIDTH * context.preferences.system.ui_scale)
-    for candidate, (ends, _) in found.items():
+    for candidate, (ends, _) in _drawn.items():
         shader.uniform_float("color", (*_colour(context, candidate), _OPACITY))
         batch_for_shader(shader, "LINES", {"pos": ends.tolist()}).draw(shader)
     gpu.state.blend_set("NONE")
@@ -84,8 +87,7 @@ class SOLOCAP_GGT_ghosts(bpy.types.GizmoGroup):
     def draw_prepare(self, context: bpy.types.Context) -> None:
         from mathutils import Matrix
 
-        found = current_ghosts(context)
         for candidate, handle in enumerate(self.handles):
-            handle.hide = candidate not in found
-            if candidate in found:
-                handle.matrix_basis = Matrix.Translation(found[candidate][1])
+            handle.hide = candidate not in _drawn
+            if candidate in _drawn:
+                handle.matrix_basis = Matrix.Translation(_drawn[candidate][1])

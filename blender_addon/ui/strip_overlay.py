@@ -7,9 +7,9 @@ import bpy
 from ...core.errors import SolocapError
 from .reporting import has_take, review_of
 
-# Pixels. A timeline as low as the default one has no room between its ruler and its scroll bar.
+# Pixels. A timeline as low as the default one has little room between its ruler and its scroll bar.
 _ROOMY = 60
-_ROW, _BOTTOM, _TIGHT_ROW = 4, 13, 2.8
+_ROW, _TIGHT_ROW, _BOTTOM = 4, 1.8, 11
 _batch: dict[tuple[Any, ...], Any] = {}  # the last one made, by what it was made for
 
 
@@ -35,10 +35,10 @@ def draw() -> None:
 
     left, right = (context.region.view2d.region_to_view(x, 0)[0] for x in (0, context.region.width))
     zoom, size = context.region.width / (right - left), context.preferences.system.ui_scale
-    row, bottom = (_ROW, _BOTTOM) if context.region.height > _ROOMY * size else (_TIGHT_ROW, 0)
+    row = _ROW if context.region.height > _ROOMY * size else _TIGHT_ROW
     gpu.state.blend_set("ALPHA")
     with gpu.matrix.push_pop():
-        gpu.matrix.translate((-left * zoom, bottom * size))
+        gpu.matrix.translate((-left * zoom, _BOTTOM * size))
         gpu.matrix.scale((zoom, row * size))
         _batch[made_for].draw(shader)
     gpu.state.blend_set("NONE")
