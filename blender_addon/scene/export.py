@@ -49,6 +49,7 @@ def export(
         copy = bake(shop, rig, played, layout, clip, kind)
         for mesh, matrix in meshes.items():
             copy_mesh(shop, mesh, layout.to_file @ played.placed[0] @ matrix, rig, copy)
+        del played  # the exporter's own copies are large enough
         {"fbx": _write_fbx, "glb": _write_glb, "bvh": _write_bvh}[kind](partial, copy, layout)
 
 

@@ -53,15 +53,15 @@ def played_frames(rig: bpy.types.Object) -> range:
 
 def sample(context: bpy.types.Context, rig: bpy.types.Object, frames: range) -> Played:
     """The scene is the caller's own, with the rig in it and no meshes to slow it down."""
-    poses, placed = [], []
-    for frame in frames:
+    poses, placed = np.empty((len(frames), len(rig.pose.bones), 4, 4), "f4"), []
+    for index, frame in enumerate(frames):
         context.scene.frame_set(frame)
         evaluated = rig.evaluated_get(context.view_layer.depsgraph)
-        poses.append(matrices(evaluated.pose.bones, "matrix"))
+        poses[index] = matrices(evaluated.pose.bones, "matrix")
         placed.append(np.array(evaluated.matrix_world))
     bones = rig.pose.bones.keys()
     rest = np.array([rig.data.bones[name].matrix_local for name in bones])
-    return Played(frames, bones, rest, np.array(poses), np.array(placed))
+    return Played(frames, bones, rest, poses, np.array(placed))
 
 
 def exported_parents(rig: bpy.types.Object) -> dict[str, str]:

@@ -16,7 +16,7 @@ from .export import export, save_blend
 from .rig_files import open_empty, open_rig
 from .rigs import read_target
 from .sampling import played_frames
-from .stored import Record
+from .stored import Record, remove_data
 from .takes import add_take, new_rig, scene_rate
 
 
@@ -78,4 +78,5 @@ class Stage:
         if path.suffix.lower() == ".blend":
             save_blend(path)
         else:
+            remove_data(self._rig.animation_data.action)  # or every evaluation would copy it
             export(bpy.context, self._rig, path, self._options.export, self._corrections, clip)

@@ -96,9 +96,16 @@ def _remember(action: bpy.types.Action, take: Take) -> None:
         del _recent[next(iter(_recent))]
 
 
-def remove_take(action: bpy.types.Action) -> None:
-    for name in (RECORD, _TAKE, _REVISED, _PRINTS, _STAMP):
+def remove_data(action: bpy.types.Action) -> None:
+    """All but the record."""
+    _recent.pop(stamp_of(action), None)
+    for name in (_TAKE, _REVISED, _PRINTS, _STAMP):
         action.pop(name, None)
+
+
+def remove_take(action: bpy.types.Action) -> None:
+    remove_data(action)
+    del action[RECORD]
 
 
 def save_prints(action: bpy.types.Action, prints: Prints) -> None:
