@@ -105,7 +105,12 @@ def test_a_batch_that_is_killed_and_interrupted_ends_as_an_unbroken_one(clips, t
     command = [*COMMAND, *arguments, "-o", resumed, "--report", report]
     for count, stop in ((1, signal.SIGKILL), (3, signal.SIGINT)):
         process = subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
+            command,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            # A shell's background jobs ignore Ctrl+C, and hand that down.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         wait_for(lambda count=count: len(list(resumed.glob("*.bvh"))) >= count)
         os.killpg(process.pid, stop)

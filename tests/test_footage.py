@@ -222,8 +222,9 @@ def test_a_short_gap_is_bridged_and_a_long_one_held_and_marked(images):
     assert np.ptp(take.motion.root, axis=0).max() < 0.6
 
 
-def test_a_jump_cut_is_found(images):
-    assert seen(Reel(images[:20] + images[55:75])).cuts.tolist() == [20]
+@pytest.mark.parametrize("resumes", [28, 46, 73])
+def test_a_jump_cut_amid_fast_motion_is_found(resumes, images):
+    assert seen(Reel(images[8:20] + images[resumes : resumes + 12])).cuts.tolist() == [12]
 
 
 def test_a_waist_up_crop_has_calm_legs_that_are_marked(images):

@@ -97,13 +97,14 @@ def test_a_step_onto_a_box_is_not_dragged_to_the_floor():
     assert found[-15:, SOLES, 2].min() == pytest.approx(0.35, abs=0.06)
 
 
-def test_a_pull_up_rises_and_is_not_dragged_to_the_floor():
+@pytest.mark.parametrize("heading", [0, 35, 90, 160])
+def test_a_pull_up_rises_and_is_not_dragged_to_the_floor(heading):
     rise = 0.45 * np.sin(np.linspace(0, 2 * np.pi, 130)) ** 2
     wrists = np.array([(0.1, -0.12, 0.49), (-0.1, -0.12, 0.49)]) - rise[:, None, None] * rot.Z
     ankles = puppet.planted(130) + (rise[:, None, None] + 0.25) * rot.Z + 0.15 * rot.Y
-    truth = puppet.turned(puppet.pose(puppet.standing(1.1 + rise), ankles, wrists), 35)
+    truth = puppet.turned(puppet.pose(puppet.standing(1.1 + rise), ankles, wrists), heading)
     found = places(puppet.film(truth))
-    assert np.ptp(found[:, 0, 2]) == pytest.approx(0.45, abs=0.1)
+    assert np.ptp(found[:, 0], axis=0) == pytest.approx((0, 0, 0.45), abs=0.1)
     assert np.ptp(found[:, paired("Hand"), 2], axis=0).max() < 0.15
     assert found[:, paired("Hand"), 2].min() > 1.7
 

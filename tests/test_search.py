@@ -87,7 +87,7 @@ def test_the_search_takes_the_peak_that_a_body_can_reach_and_repeats(poses):
 
 
 def test_a_better_peak_corrects_the_evidence_for_the_whole_clip():
-    joints, wrist = puppet.punch()[[0] * 40], puppet.WRIST[0]
+    joints, wrist = puppet.turned(puppet.punch()[[0] * 40], 45), puppet.WRIST[0]
     evidence = puppet.film(joints)
     pixels, peaks = evidence.pixels.copy(), evidence.peaks.copy()
     peaks[12:28, wrist, 1] = peaks[12:28, wrist, 0] * (1, 1, 0.6)

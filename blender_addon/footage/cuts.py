@@ -7,7 +7,7 @@ from ...core.arrays import FloatArray, IntArray, length
 from ...core.evidence import OPPOSITE_POINTS, Evidence, enough_joints
 
 NEW_SCENE = 0.07  # change of the whole picture
-_SPIKE = 2.2  # times the change of the frames around
+_SPIKE, _SLIGHT_SPIKE = 2.2, 1.4  # times the change of the frames around
 _SUDDEN = 1.8  # times the body's usual step
 _JUMP, _LEAP = 0.12, 1.0  # of the body's radius: beside a spike in the picture, and by itself
 _SHORTEST_S = 0.3
@@ -47,7 +47,10 @@ def find_cuts(evidence: Evidence, changes: FloatArray | None) -> IntArray:
         changed = changes[1:] / pace
         # A codec's key frame is a spike too, but the body goes on through it.
         jumped = (jumps > _JUMP) & (jumps > _SUDDEN * median_filter(jumps, 7))
-        strength = _spikes(changed, 0.0005) * ((changed > NEW_SCENE) | jumped)
+        spikes = _spikes(changed, 0.0005)
+        # Amid fast motion a cut adds little to the picture's change, and the body's jump helps.
+        helped = np.sqrt(spikes * _spikes(jumps, 0.02)) * (spikes > _SLIGHT_SPIKE)
+        strength = np.maximum(spikes, helped) * ((changed > NEW_SCENE) | jumped)
     shortest = max(round(_SHORTEST_S / np.median(intervals)), 1)
     cuts = 1 + np.flatnonzero(
         (strength > _SPIKE) & (strength == maximum_filter1d(strength, 2 * shortest + 1))

@@ -10,15 +10,14 @@ from ..evidence import OPPOSITE_POINTS
 from ..models import weights_of
 from ..sightings import Sightings
 from .extremities import TURNED, close_ups, turned_axes
+from .hanging import free_hanging_feet
 from .network import WINDOW, forward
 from .proposal import Proposal
 from .unseen import rest_unseen
-from .view import aim_at, features
+from .view import View, aim_at, features
 
-_HOP, _QUICK_HOP = (
-    8,
-    23,
-)  # frames between windows; no multiples of the patch, so that the seams differ
+# Frames between windows. They are no multiples of the patch, so that the seams differ.
+_HOP, _QUICK_HOP = 8, 23
 _WINDOWS_AT_ONCE = 64
 _LONGEST_BRIDGE = 15  # frames
 _FLIP = np.array([-1.0, 1.0, 1.0])
@@ -41,14 +40,14 @@ def propose(sightings: Sightings, up: FloatArray | None, thorough: bool) -> Prop
     rays, confidence, hints = (
         array[:, OPPOSITE_POINTS] for array in (rays * _FLIP, confidence, hints)
     )
-    view = aim_at(rays, confidence, turns * np.outer(_FLIP, _FLIP))
-    mirrored = _unmirror(_run(features(view, confidence, hints, up * _FLIP), hop))
+    mirror = aim_at(rays, confidence, turns * np.outer(_FLIP, _FLIP))
+    mirrored = _unmirror(_run(features(mirror, confidence, hints, up * _FLIP), hop))
 
     out = {name: (out[name] + mirrored[name])[frames == real] / 2 for name in out}
-    if (
-        up.any() and sightings.hints.any()
-    ):  # the closer look has learned our own detector's points only
-        out["axes"][:, TURNED] = _turn_extremities(out["axes"], sightings)
+    view = aim_at(sightings.rays, sightings.confidence, sightings.turns)
+    # The closer look has learned our own detector's points only.
+    if up.any() and sightings.hints.any():
+        out["axes"][:, TURNED] = _turn_extremities(out["axes"], view, sightings)
     out = _held_through_gaps(out, sightings.seen)
     radius_error, velocity_error, up_error = np.exp(out["other_error"]).T
     proposal = Proposal(
@@ -64,7 +63,7 @@ def propose(sightings: Sightings, up: FloatArray | None, thorough: bool) -> Prop
         velocity_error / 10,
         up_error,
     )
-    return rest_unseen(proposal, sightings.confidence)
+    return rest_unseen(free_hanging_feet(proposal, view), sightings.confidence)
 
 
 def joint_errors(logs: FloatArray) -> FloatArray:
@@ -72,8 +71,7 @@ def joint_errors(logs: FloatArray) -> FloatArray:
     return np.exp(logs)[..., [0, 0, 1]] * (0.7, 0.7, 1.0)
 
 
-def _turn_extremities(rotations: FloatArray, sightings: Sightings) -> FloatArray:
-    view = aim_at(sightings.rays, sightings.confidence, sightings.turns)
+def _turn_extremities(rotations: FloatArray, view: View, sightings: Sightings) -> FloatArray:
     close = close_ups(
         view, sightings.confidence, sightings.hints, rot.inverse(rotations)[..., :2, :]
     )
