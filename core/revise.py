@@ -15,7 +15,7 @@ from .motion.choices import WHOLE_BODY, Bridge, Choices, Contact, Pick
 from .motion.chosen import FADE, choose
 from .motion.contacts import firmness
 from .motion.footing import goals_for
-from .motion.selection import spread
+from .motion.spreading import spread
 from .motion.whole_clip import refit
 from .search.campaign import Lifting, frames_to_search, search_frames
 from .settings import Settings
@@ -55,10 +55,9 @@ def pick_at(
     if reach:
         return pick
     if not candidate:  # it takes back whatever was picked here
-        spans = [(p.first, p.last) for p in take.choices.picks if p.first <= frame <= p.last] or [
-            (frame, frame)
-        ]
-        return replace(pick, first=min(spans)[0], last=max(last for _, last in spans))
+        over = [each for each in take.choices.picks if each.first <= frame <= each.last]
+        ends = [frame, *(end for each in over for end in (each.first, each.last))]
+        return replace(pick, first=min(ends), last=max(ends))
     return spread(take.candidates, pick)
 
 

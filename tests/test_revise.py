@@ -64,15 +64,25 @@ def test_a_pick_of_one_limb_leaves_the_others(walk_take):
 def test_a_pick_spreads_while_the_ambiguity_lasts_and_two_seconds_at_most():
     take = solve(puppet.film(puppet.punch()[[0] * 200]), Settings())
     candidate = moving(take, 100, puppet.WRIST[0])
-    assert pick_at(take, 100, candidate) == Pick(100, candidate, 40, 160)
-    joints = take.candidates.joints.copy()
-    joints[120:, 1:] = joints[120:, :1]
-    ended = replace(take, candidates=replace(take.candidates, joints=joints))
-    assert pick_at(ended, 100, candidate).last == pytest.approx(119, abs=2)
+    assert pick_at(take, 100, candidate) == Pick(100, candidate, 40, 160, fades=True)
+    joints, doubt = take.candidates.joints.copy(), np.full((200, 4), 0.6)
+    joints[120:], doubt[:80] = joints[120:] * (-1, 1, -1), 0  # turned round, and sure
+    ended = replace(take, candidates=replace(take.candidates, joints=joints, doubt=doubt))
+    pick = pick_at(ended, 100, candidate)
+    assert (pick.first, pick.last) == pytest.approx((80, 119), abs=3)
     picked, _ = choose(take, pick_at(take, 100, candidate))
     moved = length(picked.motion.places() - take.motion.places())[:, sites("LeftHand")[0]]
     assert moved[45:155].min() > 0.6 * moved[100]
     assert length(np.diff(picked.motion.places(), axis=0)).max() < 0.5 * moved[100]
+
+
+def test_a_pick_that_spreads_over_an_earlier_one_leaves_its_frame():
+    take = solve(puppet.film(puppet.punch()[[0] * 80]), Settings())
+    for frame, candidate in ((30, 1), (50, 2)):
+        take, _ = choose(take, pick_at(take, frame, candidate))
+    assert take.choices.picks[1].first < 30
+    for frame, candidate in ((30, 1), (50, 2)):
+        assert length(in_view(take)[frame] - take.candidates.joints[frame, candidate]).max() < 0.05
 
 
 def test_picks_replace_each_other_and_can_be_taken_back(walk_take):

@@ -14,6 +14,12 @@ class Pick:
     first: int
     last: int
     limb: int = WHOLE_BODY
+    fades: bool = False  # as its ambiguity does; else it holds in full over its range
+
+    @property
+    def joints(self) -> list[bool]:
+        """Whether it covers each of `JOINTS`."""
+        return [self.limb in (WHOLE_BODY, joint // 3) for joint in range(12)]
 
 
 @dataclass(frozen=True)

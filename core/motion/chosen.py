@@ -5,21 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import rotations as rot
-from ..arrays import BoolArray, FloatArray, ease, interpolate, length, ramp, smooth, unit
+from ..arrays import BoolArray, FloatArray, ease, interpolate, length, ramp, unit
 from ..body import CONTACTS_OF_LIMBS
 from ..framewise import Framewise
 from ..lifting.bases import centred, torso_axes
 from ..lifting.candidates import Candidates
 from .choices import WHOLE_BODY, Bridge, Choices, Pick
-from .selection import follow
+from .spreading import course
 
 FADE = 3  # frames beyond a choice's range over which it eases out
+_SAME_MOMENT = 4  # frames within which a later pick takes the place of an earlier one
 _FORCED = 1.4  # firmness of a contact that the animator asked for, against the evidence
-_STEADY_FRAMES = 1.5
-_SAME_SPOT = (
-    0.16,
-    0.08,
-)  # metres that a hand or foot moves by, from losing its contact to keeping it
+_SAME_SPOT = (0.16, 0.08)  # metres that a hand or foot moves, from losing its contact to keeping it
 
 
 @dataclass(frozen=True)
@@ -39,13 +36,13 @@ def choose(candidates: Candidates, firm: FloatArray, choices: Choices, frames: s
     """On `frames`, which lie in one shot. `firm` is the proposal's, on those frames."""
     first = candidates.fitted[frames].astype(float)
     joints, held = first.copy(), np.zeros(first.shape[:2], bool)
-    for pick in choices.picks:
-        if pick.first < frames.stop and pick.last >= frames.start:
-            _apply_pick(joints, first, candidates, pick, frames)
-            if pick.candidate and frames.start <= pick.frame < frames.stop:
-                held[pick.frame - frames.start] |= (pick.limb == WHOLE_BODY) | (
-                    np.arange(12) // 3 == pick.limb
-                )
+    picks = [
+        pick for pick in choices.picks if pick.first < frames.stop and pick.last >= frames.start
+    ]
+    for index, pick in enumerate(picks):
+        _apply_pick(joints, candidates, pick, picks[:index], frames)
+        if pick.candidate and frames.start <= pick.frame < frames.stop:
+            held[pick.frame - frames.start] |= pick.joints
     for bridge in choices.bridges:
         _apply_bridge(joints, bridge, frames)
 
@@ -64,20 +61,20 @@ def choose(candidates: Candidates, firm: FloatArray, choices: Choices, frames: s
 
 
 def _apply_pick(
-    joints: FloatArray, first: FloatArray, candidates: Candidates, pick: Pick, frames: slice
+    joints: FloatArray, candidates: Candidates, pick: Pick, earlier: list[Pick], frames: slice
 ) -> None:
-    change, _ = follow(candidates, pick)
-    at = np.arange(pick.first, pick.last + 1)
-    steady = smooth(change, _STEADY_FRAMES)
-    near = np.exp(-(((at - pick.frame) / (2 * _STEADY_FRAMES)) ** 2))[:, None, None]
-    change = steady + near * (change - steady)[pick.frame - pick.first]
-    wanted = first + interpolate(np.arange(frames.start, frames.stop), at, change)
-    part = slice(None) if pick.limb == WHOLE_BODY else slice(3 * pick.limb, 3 * pick.limb + 3)
+    """A pick that spreads gives way to the `earlier` ones, the nearer it comes to their frames."""
+    at, own = np.arange(frames.start, frames.stop), np.arange(pick.first, pick.last + 1)
+    change, share = (interpolate(at, own, each) for each in course(candidates, pick))
+    shares = np.outer(share * _weights(pick.first, pick.last, frames), pick.joints)
+    for other in earlier:
+        if pick.fades and abs(other.frame - pick.frame) > _SAME_MOMENT:
+            theirs = ease((at - pick.frame) / (other.frame - pick.frame))
+            shares *= 1 - np.outer(theirs * _weights(other.first, other.last, frames), other.joints)
+    wanted = candidates.fitted[frames] + change
     if pick.limb != WHOLE_BODY:
-        wanted += (joints - wanted)[:, part.start, None]
-    joints[:, part] += (
-        _weights(pick.first, pick.last, frames)[:, None, None] * (wanted - joints)[:, part]
-    )
+        wanted += (joints - wanted)[:, 3 * pick.limb, None]
+    joints += shares[..., None] * (wanted - joints)
 
 
 def _apply_bridge(joints: FloatArray, bridge: Bridge, frames: slice) -> None:

@@ -1,14 +1,12 @@
-"""Carries a pick to the frames around it, by dynamic programming (equation 7 of Wang et al.)."""
+"""Finds a pick's like on the frames around it, by dynamic programming (equation 7 of Wang et al.)."""
 
 import numpy as np
 
-from ..arrays import FloatArray, IntArray, dot, length, runs, smooth
+from ..arrays import FloatArray, IntArray, dot
 from ..lifting.candidates import Candidates
 from .choices import WHOLE_BODY, Pick
 
 _SMOOTHNESS = 3.0
-_ALIKE = 0.65  # of a pick's change: a candidate further than this from it is another ambiguity
-_STILL_DOUBTFUL = 0.3  # of the doubt on the picked frame
 
 
 def select(poses: FloatArray, costs: FloatArray, smoothness: float) -> IntArray:
@@ -39,35 +37,14 @@ def changes(joints: FloatArray, limb: int) -> FloatArray:
     return (change - change[..., 3 * limb, None, :]) * (np.arange(12) // 3 == limb)[:, None]
 
 
-def follow(candidates: Candidates, pick: Pick) -> tuple[FloatArray, FloatArray]:
-    """Over its range: the change (frames, JOINTS, 3) that goes on from it, and how unlike it is."""
+def follow(candidates: Candidates, pick: Pick) -> FloatArray:
+    """Over its range: the change (frames, JOINTS, 3) that goes on from it."""
     frames, at = np.arange(pick.first, pick.last + 1), pick.frame - pick.first
     offered = changes(candidates.joints[frames].astype(float), pick.limb)
     picked = offered[at, pick.candidate]
-    unlike = length((offered - picked).reshape(*offered.shape[:2], -1)) / max(
-        np.linalg.norm(picked), 1e-6
-    )
-    costs = np.where(np.isfinite(candidates.costs[frames]), unlike**2, np.inf)
+    size = max((picked**2).sum(), 1e-6)
+    unlike = ((offered - picked) ** 2).sum((2, 3)) / size
+    costs = np.where(np.isfinite(candidates.costs[frames]), unlike, np.inf)
     costs[at] = np.where(np.arange(costs.shape[1]) == pick.candidate, 0, np.inf)
-    path = select(offered, costs, _SMOOTHNESS / max((picked**2).sum(), 1e-6))
-    return offered[range(len(path)), path], unlike[range(len(path)), path]
-
-
-def spread(candidates: Candidates, pick: Pick) -> Pick:
-    """The pick, narrowed to the frames around its own that have the same ambiguity."""
-    if not pick.candidate:
-        return pick
-    change, unlike = follow(candidates, pick)
-    at = pick.frame - pick.first
-    moved = length(change[at]).reshape(4, 3).sum(1) ** 2
-    doubt = smooth(candidates.doubt[pick.first : pick.last + 1] @ moved, 1.5)
-    lasting = (smooth(unlike, 1.0) < _ALIKE) & (doubt >= _STILL_DOUBTFUL * doubt[at])
-    lasting[at] = True
-    run = next(run for run in runs(lasting) if run.start <= at < run.stop)
-    return Pick(
-        pick.frame,
-        pick.candidate,
-        pick.first + int(run.start),
-        pick.first + int(run.stop) - 1,
-        pick.limb,
-    )
+    path = select(offered, costs, _SMOOTHNESS / size)
+    return offered[range(len(path)), path]
