@@ -44,10 +44,8 @@ def write_backdrop(job: Job, progress: Progress) -> Path:
     def pictures() -> Iterator[IntArray]:
         footage = open_footage(job.source, job.options.reading.fps)
         for time, image in zip(times, images_at(footage, evidence.footage_time(times))):
-            picture, frame = (
-                cv2.resize(image, size, interpolation=cv2.INTER_AREA),
-                abs(evidence.times - time).argmin(),
-            )
+            picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            frame = abs(evidence.times - time).argmin()
             for ends in EDGES[(evidence.confidence[frame, EDGES] > 0).all(1)]:
                 sides = ends // (LIMBS.size // 2)
                 draw_line(

@@ -42,9 +42,7 @@ def _capture(given: dict[str, Any]) -> int:
         protect(report, REPORT_RECIPE, overwrite)
     if jobs[0].output.suffix != TAKE and "scheduler" not in given:
         _need_blender()
-        if (
-            len(jobs) > 1 and jobs[0].options.rig
-        ):  # so that a bad rig is said once, not for each clip
+        if len(jobs) > 1 and jobs[0].options.rig:  # a bad rig is said once, not for each clip
             with silenced(STDOUT):
                 from .scene.staging import Stage
             Stage(jobs[0].options)
@@ -102,10 +100,9 @@ def _work(given: dict[str, Any]) -> int:
 def main(argv: list[str] | None = None) -> int:
     """The exit status: 0 if every input was captured, 1 if not, and 2 if nothing was tried."""
     given = vars(parser().parse_args(argv))
+    command = {"people": _people, "map": _map, "work": _work}.get(given["command"], _capture)
     try:
-        return {"people": _people, "map": _map, "work": _work}.get(given["command"], _capture)(
-            given
-        )
+        return command(given)
     except SolocapError as error:
         print(f"solocap: {error}", file=sys.stderr)
         return 2

@@ -35,9 +35,8 @@ def replacing(path: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as folder:
             partial = Path(folder) / path.name
             yield partial
-            with partial.open(
-                "r+b"
-            ) as file:  # or a power cut could leave the name without the bytes
+            # Unsynced, a power cut could leave the name without the bytes.
+            with partial.open("r+b") as file:
                 os.fsync(file.fileno())
             partial.replace(path)
     except OSError as error:

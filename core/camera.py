@@ -53,10 +53,8 @@ def _fit_turns(background: FloatArray, lens: Lens) -> tuple[FloatArray, FloatArr
 
 def track_turns(background: FloatArray, lens: Lens) -> FloatArray:
     """(frames, 3, 3): from the first frame's camera space to each frame's."""
-    turns, moved = (
-        np.tile(np.eye(3), (len(background), 1, 1)),
-        (background != np.eye(3)).any((1, 2)),
-    )
+    turns = np.tile(np.eye(3), (len(background), 1, 1))
+    moved = (background != np.eye(3)).any((1, 2))
     if moved.any():
         turns[moved], _ = _fit_turns(background[moved], lens)
         for span in 1 << np.arange(len(turns).bit_length()):  # a running product, by doubling

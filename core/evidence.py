@@ -43,9 +43,7 @@ class Evidence:
     pixels: FloatArray  # (frames, POINTS, 2), x right and y down
     confidence: FloatArray  # (frames, POINTS), 0..1; 0 where the point is missing
     hints: FloatArray  # (frames, POINTS, HINTS); all zero for keypoint files
-    peaks: (
-        FloatArray  # (frames, 12, PEAKS, 3), each joint's heat map: x, y and heat, strongest first
-    )
+    peaks: FloatArray  # (frames, 12, PEAKS, 3), of the heat maps: x, y and heat, strongest first
     background: FloatArray  # (frames, 3, 3), homography of pixels to the frame before
     edges: FloatArray  # (edges, 2, 2), the ends of straight lines in the background
     edge_frames: IntArray  # (edges,), the frame that each was found on
@@ -63,10 +61,8 @@ class Evidence:
         """From x, y and confidence (frames, POINTS, 3) alone. Each joint is its own one peak."""
         peaks = np.zeros((len(points), 12, PEAKS, 3))
         peaks[:, :, 0] = points[:, :12]
-        hints, still = (
-            np.zeros((*points.shape[:2], len(HINTS))),
-            np.tile(np.eye(3), (len(points), 1, 1)),
-        )
+        hints = np.zeros((*points.shape[:2], len(HINTS)))
+        still = np.tile(np.eye(3), (len(points), 1, 1))
         edges, none, count = np.zeros((0, 2, 2)), np.zeros(0, int), round(times[-1] * fps) + 1
         return cls(
             times,

@@ -95,10 +95,8 @@ def with_search(take: Take, first: int, last: int, most: int) -> tuple[Take, sli
     """
     shot = next(each for each in shots_of(take.evidence) if each.frames == shot_at(take, first))
     sight, start = Sight.of(take.evidence, shot, take.lens.focal), shot.frames.start
-    up, lengths = (
-        take.footing.axes[start, 2] @ sight.view.axes[0],
-        edge_lengths(take.body.rest[JOINTS]),
-    )
+    up = take.footing.axes[start, 2] @ sight.view.axes[0]
+    lengths = edge_lengths(take.body.rest[JOINTS])
     old = Lifting(
         sight.sightings,
         sight.view,
@@ -136,10 +134,8 @@ def _solved_again(take: Take, frames: slice, shot: slice) -> Motion:
     proposal, motion = take.proposal[seen], take.motion
     chosen = choose(take.candidates, firmness(proposal.contacts), take.choices, seen)
     goals = goals_for(chosen, proposal, take.footing[seen], take.body, take.settings.foot_lock)
-    scale, floor = (
-        float(motion.body.height / take.body.height),
-        take.footing.floor[shot.start] * rot.Z,
-    )
+    scale = float(motion.body.height / take.body.height)
+    floor = take.footing.floor[shot.start] * rot.Z
     solved = motion.root[seen] / scale - floor, rot.from_quaternion(motion.local[seen])
     free = slice(frames.start - seen.start, frames.stop - seen.start)
     root, local = refit(goals, take.body, motion.rate, take.settings.smoothing, solved, free)

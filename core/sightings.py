@@ -74,9 +74,8 @@ class Shot:
         earlier = evidence.edge_frames[evidence.edge_frames < self.sources.stop]
         own = earlier[earlier >= self.sources.start]
         frame = own.min() if len(own) else earlier.max(initial=0)
-        return sightings, lens.rays(evidence.edges[evidence.edge_frames == frame]) @ all_turns[
-            frame
-        ]
+        edges = evidence.edges[evidence.edge_frames == frame]
+        return sightings, lens.rays(edges) @ all_turns[frame]
 
 
 def shots_of(evidence: Evidence) -> list[Shot]:

@@ -172,10 +172,8 @@ def _armature(bones, rolls, placed):
     for carrier in order:
         order += [name for name, (parent, _, _) in bones.items() if parent == carrier]
     heading = np.eye(4)
-    heading[:3, :3], heading[:3, 3] = (
-        rot.about_z(np.arctan2(placed[1, 0], placed[0, 0])),
-        placed[:3, 3],
-    )
+    heading[:3, :3] = rot.about_z(np.arctan2(placed[1, 0], placed[0, 0]))
+    heading[:3, 3] = placed[:3, 3]
     inside = np.linalg.inv(placed) @ heading
     heads, tails = (
         np.array([bones[name][end] for name in order[1:]]) @ inside[:3, :3].T for end in (1, 2)
@@ -184,10 +182,8 @@ def _armature(bones, rolls, placed):
         np.random.default_rng(1).normal(size=heads.shape) if rolls else np.array([0.3, 0.5, 0.8])
     )
     matrices = np.tile(np.eye(4), (len(heads), 1, 1))
-    matrices[:, :3, :3], matrices[:, :3, 3] = (
-        rot.frame(tails - heads, sideways)[..., [2, 0, 1]],
-        heads,
-    )
+    matrices[:, :3, :3] = rot.frame(tails - heads, sideways)[..., [2, 0, 1]]
+    matrices[:, :3, 3] = heads
     parents = {name: bones[name][0] for name in order[1:]}
     rig = build_armature(
         bpy.context, "Character", parents, matrices, np.linalg.norm(tails - heads, axis=1)

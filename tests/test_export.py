@@ -118,10 +118,8 @@ def test_a_rig_from_an_fbx_goes_back_with_that_files_skeleton(top_node, up, walk
     bpy.ops.export_scene.fbx(filepath=str(source), add_leaf_bones=False, bake_anim=False, **axes)
     if not top_node:
         remove_node(source, "Character")
-    original, rig = (
-        read_fbx(source),
-        key(walk_take, open_rig(source, None), rate=24, root_motion="root"),
-    )
+    original = read_fbx(source)
+    rig = key(walk_take, open_rig(source, None), rate=24, root_motion="root")
     file = exported(rig, tmp_path / "out.fbx", engine="unreal", mesh=True)
     for part in ("parents", "unit", "up", "meshes"):
         assert file[part] == original[part]
@@ -160,10 +158,8 @@ def test_rigify_is_baked_onto_a_clean_tree_with_the_animators_layer(
 
 def test_a_bvh_is_y_up_in_metres_with_names_that_readers_can_parse(walk_take, tmp_path):
     rig = key(walk_take, build_rig("biped", 30, rolls=True))
-    played, root = (
-        heads(rig, rig.data.bones.keys()),
-        bvhio.readAsHierarchy(str(exported(rig, tmp_path / "out.bvh"))),
-    )
+    played = heads(rig, rig.data.bones.keys())
+    root = bvhio.readAsHierarchy(str(exported(rig, tmp_path / "out.bvh")))
     joints = {joint.Name: joint for joint, _, _ in root.layout()}
     for frame in range(0, len(played), 11):
         root.loadPose(frame)
@@ -175,10 +171,8 @@ def test_a_bvh_is_y_up_in_metres_with_names_that_readers_can_parse(walk_take, tm
 def test_a_glb_has_one_clip_and_the_mesh_if_asked(mesh, walk_take, tmp_path):
     skin(rig := build_rig())
     key(walk_take, rig, name="other")
-    played, data = (
-        heads(key(walk_take, rig, name="walk")),
-        exported(rig, tmp_path / "out.glb", mesh=mesh).read_bytes(),
-    )
+    played = heads(key(walk_take, rig, name="walk"))
+    data = exported(rig, tmp_path / "out.glb", mesh=mesh).read_bytes()
     tree = json.loads(data[20 : 20 + struct.unpack("<I", data[12:16])[0]])
     assert [clip["name"] for clip in tree["animations"]] == ["walk"]
     assert {node["name"] for node in tree["nodes"]} == {"Character", *BONES, *["Skin"] * mesh}

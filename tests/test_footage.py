@@ -66,11 +66,9 @@ def encode(
             for each in images
         ]
         stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt, stream.bit_rate, stream.codec_context.sample_aspect_ratio = (
-            pixels,
-            8_000_000,
-            Fraction(squeeze),
-        )
+        stream.pix_fmt = pixels
+        stream.bit_rate = 8_000_000
+        stream.codec_context.sample_aspect_ratio = Fraction(squeeze)
         if turn:
             stream.set_display_rotation(turn)
         for index, picture in zip(stamps or range(len(images)), pictures):

@@ -24,10 +24,8 @@ def curving_take():
 
 @pytest.mark.parametrize("mode", ["root", "root-turn"])
 def test_a_root_bone_travels_smoothly_on_the_floor_and_the_body_is_the_same(mode, curving_take):
-    plain, rig = (
-        key(curving_take, standard=True),
-        key(curving_take, standard=True, root_motion=mode),
-    )
+    plain = key(curving_take, standard=True)
+    rig = key(curving_take, standard=True, root_motion=mode)
     assert heads(rig) == pytest.approx(heads(plain), abs=1e-4)
     root, hips = poses(rig, ["root", "Hips"]).swapaxes(0, 1)
     assert abs(root[:, 2, 3]).max() < 1e-5 > abs(root[0, :3, 3]).max()

@@ -19,10 +19,8 @@ from solocap.core.settings import Reading, Settings
 READING = Reading(30, puppet.SIZE)
 # Where each tool puts our twelve joints, by its own documentation.
 COCO = [11, 13, 15, 5, 7, 9, 12, 14, 16, 6, 8, 10]
-BODY_25, COCO_18 = (
-    [12, 13, 14, 5, 6, 7, 9, 10, 11, 2, 3, 4],
-    [11, 12, 13, 5, 6, 7, 8, 9, 10, 2, 3, 4],
-)
+BODY_25 = [12, 13, 14, 5, 6, 7, 9, 10, 11, 2, 3, 4]
+COCO_18 = [11, 12, 13, 5, 6, 7, 8, 9, 10, 2, 3, 4]
 
 
 def laid_out(person, places, count):

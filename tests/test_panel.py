@@ -81,13 +81,11 @@ def test_capture_keys_the_chosen_rig_from_any_mode(mode, scene, walk_json):
 def test_a_movie_clip_is_captured_in_part_and_shown_through_a_matched_camera(scene):
     scene.render.fps, fields = 24, scene.solocap
     fields.movie_clip = bpy.data.movieclips.load(str(DEMO_CLIP))
-    fields.use_frames, fields.first, fields.last, fields.use_height, fields.height = (
-        True,
-        31,
-        61,
-        True,
-        1.5,
-    )
+    fields.use_frames = True
+    fields.first = 31
+    fields.last = 61
+    fields.use_height = True
+    fields.height = 1.5
     assert ops.find_people() == ops.capture() == {"FINISHED"}
     assert len(Portraits.previews) == 1
     rig, evidence = bpy.context.object, take().evidence

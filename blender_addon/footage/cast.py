@@ -53,10 +53,8 @@ def prominence(body: Detection, image: IntArray) -> float:
 
 def find_cast(detector: Detector, footage: Footage, trim: tuple[float, float]) -> list[Person]:
     """The most prominent first."""
-    start, end = (
-        trim[0],
-        min(trim[1], (footage.duration or _SAMPLE_S * _SAMPLES[0]) - 1 / footage.fps),
-    )
+    start = trim[0]
+    end = min(trim[1], (footage.duration or _SAMPLE_S * _SAMPLES[0]) - 1 / footage.fps)
     count = int(np.clip((end - start) / _SAMPLE_S + 1, *_SAMPLES))
     times = np.unique(np.linspace(start, max(end, start), count, endpoint=False))
     frames = takewhile(

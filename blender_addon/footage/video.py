@@ -84,9 +84,8 @@ class Video:
     def frames(self, start: float = 0.0) -> Iterator[Frame]:
         last = start
         with self._opened() as (movie, stream):
-            for frame in self._decoded(
-                movie, stream, start - 1
-            ):  # some containers seek to after the time
+            # Some containers seek to after the time.
+            for frame in self._decoded(movie, stream, start - 1):
                 if (last := frame.time) > start - 0.5 / self.fps:
                     yield frame
         if self._promised and last + 1 / self.fps < _SHORTFALL[0] * self._promised - _SHORTFALL[1]:

@@ -84,9 +84,8 @@ def add_armature(
         along = np.vstack([0.2 * rot.Z, along])
     is_foot = np.array([bone.endswith(("Foot", "ToeBase")) for bone in parents])
     matrices = np.tile(np.eye(4), (len(parents), 1, 1))
-    matrices[:, :3, :3] = rot.frame(along, np.where(is_foot[:, None], rot.Z, -rot.Y))[
-        ..., [2, 0, 1]
-    ]
+    rolls = np.where(is_foot[:, None], rot.Z, -rot.Y)
+    matrices[:, :3, :3] = rot.frame(along, rolls)[..., [2, 0, 1]]
     matrices[:, :3, 3] = heads / scene_unit()
     rig = build_armature(context, name, parents, matrices, length(along) / scene_unit())
     rig.data[OURS] = True

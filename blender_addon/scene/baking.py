@@ -24,11 +24,9 @@ def bake(
     """The copy, in the file's space. It rests after the clip, which gives a file its bind pose."""
     parents = exported_parents(rig)
     rows = [played.bones.index(bone) for bone in parents]
-    rest, poses, placed = (
-        played.rest[rows],
-        played.poses[:, rows].astype(float),
-        layout.to_file @ played.placed,
-    )
+    rest = played.rest[rows]
+    poses = played.poses[:, rows].astype(float)
+    placed = layout.to_file @ played.placed
     lengths = np.array([rig.data.bones[bone].length for bone in parents])
     if rigify.is_generated(rig):  # its stretching would shear a plain hierarchy
         poses[..., :3, :3] = rot.frame(poses[..., :3, 1], poses[..., :3, 2])[..., [2, 0, 1]]

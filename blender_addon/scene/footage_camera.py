@@ -65,16 +65,12 @@ def add_camera(context: bpy.types.Context, review: Review, backdrop: Path) -> bp
     camera.data.lens = _SENSOR * take.lens.pixels / (width if wide else height)
     camera.data.show_background_images = True
     background = camera.data.background_images.new()
-    background.image, background.frame_method, background.alpha = (
-        bpy.data.images.load(str(backdrop)),
-        "FIT",
-        1,
-    )
+    background.image = bpy.data.images.load(str(backdrop))
+    background.frame_method = "FIT"
+    background.alpha = 1
     user = background.image_user
-    user.frame_start, user.frame_offset, user.frame_duration, user.use_auto_refresh = (
-        begin,
-        first,
-        len(frames),
-        True,
-    )
+    user.frame_start = begin
+    user.frame_offset = first
+    user.frame_duration = len(frames)
+    user.use_auto_refresh = True
     return camera

@@ -51,9 +51,8 @@ class Keys:
         start, stop = np.searchsorted(self["co"][:, 0], fields["co"][[0, -1], 0]).tolist()
         stop += 1
         if count > stop - start:
-            spare = fields["co"][1 : 1 + count - stop + start] + np.array(
-                [0.5, 0]
-            )  # anywhere inside will do
+            # Anywhere inside will do.
+            spare = fields["co"][1 : 1 + count - stop + start] + np.array([0.5, 0])
             points = np.vstack([self["co"], spare])
             self._points.add(len(spare))
             self["co"] = points
@@ -87,10 +86,8 @@ def key_fields(track: Track, first: int) -> list[dict[str, FloatArray]]:
     frames, found = frames[keys], []
     thirds = np.pad(np.diff(frames), 1, constant_values=1)[:, None] / 3
     for column, slope in zip(track.values[keys].T, slopes_of(track.values)[keys].T):
-        points, tangents = (
-            np.column_stack([frames, column]),
-            np.column_stack([0 * slope + 1, slope]),
-        )
+        points = np.column_stack([frames, column])
+        tangents = np.column_stack([0 * slope + 1, slope])
         found.append(
             {
                 "co": points,

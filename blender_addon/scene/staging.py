@@ -53,10 +53,8 @@ class Stage:
         """Returns its speed on this rig."""
         context, scene, options = bpy.context, bpy.context.scene, self._options
         if keying.rate and keying.rate != scene_rate(scene):
-            scene.render.fps, scene.render.fps_base = (
-                round(keying.rate),
-                round(keying.rate) / keying.rate,
-            )
+            scene.render.fps = round(keying.rate)
+            scene.render.fps_base = round(keying.rate) / keying.rate
         own = not self._rig and options.skeleton == "performer"
         self._rig = self._rig or new_rig(context, take, source.stem, keying, standard=not own)
         record = Record(

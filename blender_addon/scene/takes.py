@@ -69,10 +69,8 @@ def add_take(
     action.use_fake_user = True  # the take must outlive a switch to another action
     if keying.loop:
         action.use_frame_range = action.use_cyclic = True
-        action.frame_start, action.frame_end = (
-            keying.start_frame,
-            keying.start_frame + clip.frames - 1,
-        )
+        action.frame_start = keying.start_frame
+        action.frame_end = keying.start_frame + clip.frames - 1
     span = (clip.first, clip.first + clip.frames - 1)
     stored.save_record(action, replace(record, keying=keying, roles=target.roles, span=span))
     stored.save_take(action, take)

@@ -55,11 +55,9 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         if outcome["error"]:
             raise SolocapError(outcome["error"])
         job, scene = self._job, context.scene
-        take, name, keying = (
-            take_file.load(job.output.read_bytes()),
-            job.source.stem,
-            job.options.keying,
-        )
+        take = take_file.load(job.output.read_bytes())
+        name = job.source.stem
+        keying = job.options.keying
         rig = next((each for each in scene.objects if each.session_uid == self._rig), None)
         own = not rig and not self._standard
         rig = rig or new_rig(context, take, name, keying, self._standard)
@@ -160,11 +158,9 @@ class SOLOCAP_OT_show_footage(InChild, bpy.types.Operator):
         from ..scene.stored import stamp_of
 
         check_matchable(review := review_of(context))
-        self._rig, record, take = (
-            review.playing.rig.session_uid,
-            review.record,
-            folder / f"take{TAKE}",
-        )
+        self._rig = review.playing.rig.session_uid
+        record = review.record
+        take = folder / f"take{TAKE}"
         take.write_bytes(take_file.dump(review.take))
         movie = user_cache_path("solocap") / "footage" / f"{stamp_of(review.playing.action)}.mp4"
         options = Options(Reading(record.footage_fps), keying=record.keying)

@@ -123,10 +123,8 @@ class SOLOCAP_PT_choices(_UnderReview, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         review, column = review_of(context), self.layout.column(align=True)
         choices, now = review.take.choices.all(), review.solver_frame(context.scene.frame_current)
-        near = sorted(range(len(choices)), key=lambda index: abs(choices[index].first - now))[
-            :_MOST_LISTED
-        ]
-        for index in sorted(near, key=lambda index: choices[index].first):
+        near = sorted(range(len(choices)), key=lambda index: abs(choices[index].first - now))
+        for index in sorted(near[:_MOST_LISTED], key=lambda index: choices[index].first):
             each = choices[index]
             first, last = review.scene_frames([each.first, each.last]).round()
             icon = {

@@ -15,10 +15,8 @@ def with_lengths(joints: FloatArray, lengths: FloatArray) -> FloatArray:
     """Poses (..., JOINTS, 3) whose hips, shoulders and limbs have the `lengths` of `EDGES`."""
     fixed = joints.copy()
     for (left, right), width in zip(EDGES[8:10], lengths[8:10]):
-        middle, across = (
-            joints[..., [left, right], :].mean(-2),
-            joints[..., left, :] - joints[..., right, :],
-        )
+        middle = joints[..., [left, right], :].mean(-2)
+        across = joints[..., left, :] - joints[..., right, :]
         fixed[..., left, :], fixed[..., right, :] = (
             middle + s * width / 2 * unit(across) for s in (1, -1)
         )

@@ -36,9 +36,7 @@ _STEADY_FRAMES = 1.0
 class Candidates(Framewise):
     """The first is the one in use until a pick; the others follow by their cost."""
 
-    fitted: (
-        FloatArray  # (frames, JOINTS, 3), the first before its bones are given their exact lengths
-    )
+    fitted: FloatArray  # (frames, JOINTS, 3), the first before its bones get their exact lengths
     joints: FloatArray  # (frames, COUNT, JOINTS, 3), metres, view space, centred
     costs: FloatArray  # (frames, COUNT), minus the log of the chance; infinite where there is none
     doubt: FloatArray  # (frames, limbs), the chance that a bone is more than 30 degrees off

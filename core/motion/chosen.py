@@ -8,7 +8,7 @@ from .. import rotations as rot
 from ..arrays import BoolArray, FloatArray, ease, interpolate, length, ramp, unit
 from ..body import CONTACTS_OF_LIMBS
 from ..framewise import Framewise
-from ..lifting.bases import centred, torso_axes
+from ..lifting.bases import TORSO, centred, torso_axes
 from ..lifting.candidates import Candidates
 from .choices import WHOLE_BODY, Bridge, Choices, Pick
 from .spreading import course
@@ -21,7 +21,7 @@ _SAME_SPOT = (0.16, 0.08)  # metres that a hand or foot moves, from losing its c
 
 @dataclass(frozen=True)
 class Chosen(Framewise):
-    joints: FloatArray  # (frames, JOINTS, 3), view space, centred
+    joints: FloatArray  # (frames, JOINTS, 3), view space, from the first candidate's centre
     firm: FloatArray  # (frames, CONTACTS), 0..1 unless forced
     sources: FloatArray  # (frames, CONTACTS): whose contact each has taken over
     held: BoolArray  # (frames, JOINTS): picked on this very frame
@@ -34,7 +34,7 @@ def _weights(first: int, last: int, frames: slice) -> FloatArray:
 
 def choose(candidates: Candidates, firm: FloatArray, choices: Choices, frames: slice) -> Chosen:
     """On `frames`, which lie in one shot. `firm` is the proposal's, on those frames."""
-    first = candidates.fitted[frames].astype(float)
+    first = centred(candidates.fitted[frames].astype(float))
     joints, held = first.copy(), np.zeros(first.shape[:2], bool)
     picks = [
         pick for pick in choices.picks if pick.first < frames.stop and pick.last >= frames.start
@@ -45,6 +45,7 @@ def choose(candidates: Candidates, firm: FloatArray, choices: Choices, frames: s
             held[pick.frame - frames.start] |= pick.joints
     for bridge in choices.bridges:
         _apply_bridge(joints, bridge, frames)
+    joints -= (joints - first)[:, TORSO].mean(1, keepdims=True)  # the torso stays where it was seen
 
     # A contact stays with whichever hand or foot is now where it was.
     sources, kept = np.tile(np.arange(firm.shape[1]), (len(firm), 1)), np.ones_like(firm)
@@ -57,7 +58,7 @@ def choose(candidates: Candidates, firm: FloatArray, choices: Choices, frames: s
     for contact in choices.contacts:
         own, share = CONTACTS_OF_LIMBS[contact.limb], _weights(contact.first, contact.last, frames)
         firm[:, own] += share[:, None] * (_FORCED * contact.planted - firm[:, own])
-    return Chosen(centred(joints), firm, sources, held)
+    return Chosen(joints, firm, sources, held)
 
 
 def _apply_pick(
@@ -71,7 +72,7 @@ def _apply_pick(
         if pick.fades and abs(other.frame - pick.frame) > _SAME_MOMENT:
             theirs = ease((at - pick.frame) / (other.frame - pick.frame))
             shares *= 1 - np.outer(theirs * _weights(other.first, other.last, frames), other.joints)
-    wanted = candidates.fitted[frames] + change
+    wanted = centred(candidates.fitted[frames]) + change
     if pick.limb != WHOLE_BODY:
         wanted += (joints - wanted)[:, 3 * pick.limb, None]
     joints += shares[..., None] * (wanted - joints)

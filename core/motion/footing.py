@@ -35,7 +35,8 @@ def goals_for(
     chosen: Chosen, proposal: Proposal, footing: Footing, body: Body, foot_lock: bool
 ) -> Goals:
     rotations, erratic = steady(pose_bones(chosen.joints, proposal), chosen.held.any(1))
-    places = footing.centre[:, None] + centred_places(body, rotations) @ rot.inverse(footing.axes)
+    places = centred_places(body, rotations) + chosen.joints.mean(1, keepdims=True)
+    places = footing.centre[:, None] + places @ rot.inverse(footing.axes)
     precision: FloatArray = proposal.joint_error**-2
     precision[..., :2] += (footing.confidence[..., None] ** 2 / _SEEN) ** 2
     precision /= 1 + _ERRATIC * (erratic @ LINEAGE[PARENTS[JOINTS], : len(BONES)].T)[..., None]

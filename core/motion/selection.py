@@ -1,4 +1,4 @@
-"""Finds a pick's like on the frames around it, by dynamic programming (equation 7 of Wang et al.)."""
+"""Finds a pick's like on other frames, by dynamic programming (equation 7 of Wang et al.)."""
 
 import numpy as np
 

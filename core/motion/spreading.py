@@ -42,7 +42,7 @@ def _bones(joints: FloatArray) -> FloatArray:
 
 
 def _shares(candidates: Candidates, pick: Pick) -> FloatArray:
-    """1 on the picked frame, and never rising away from it. Limbs count by how far it moves them."""
+    """1 on the picked frame, and never rising away from it. Limbs count as far as it moves them."""
     frames, at = slice(pick.first, pick.last + 1), pick.frame - pick.first
     [change] = _bones(changes(candidates.joints[pick.frame], pick.limb)[pick.candidate])
     firsts, sizes = _bones(candidates.joints[frames, 0]), (change**2).sum(1) + 1e-6

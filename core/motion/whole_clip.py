@@ -114,10 +114,8 @@ def refit(
 ) -> tuple[FloatArray, FloatArray]:
     """As `fit`, on the `free` frames only. The frames beside them stay as they were `solved`."""
     frames = slice(max(free.start - REACH + 1, 0), free.stop + REACH - 1)
-    goals, free = (
-        goals.flattened()[frames],
-        slice(free.start - frames.start, free.stop - frames.start),
-    )
+    goals = goals.flattened()[frames]
+    free = slice(free.start - frames.start, free.stop - frames.start)
     root, local = (each[frames].copy() for each in solved)
     root[free], local[free] = goals.root[free], _within_limits(goals)[free]
     _Window(goals, body, rate / 30, smoothing, free).solve(root, local, _REFIT_ITERATIONS)

@@ -25,10 +25,8 @@ from .latent import shipped_model
 _FRAMES_A_SEARCH = {True: 60, False: 200}
 _LOADING = 3  # searches that loading the optimiser counts as
 _NEIGHBOURS = 6  # frames each way that a find is tried on
-_FAINT, _RIVAL = (
-    0.05,
-    0.5,
-)  # heat that counts as a peak; share of the strongest that a better one needs
+_FAINT = 0.05  # heat that counts as a peak
+_RIVAL = 0.5  # share of the strongest peak that a better one needs
 _ELSEWHERE = 0.12  # metres between a detected point and the peak that the search prefers
 _FOLLOWS = 0.08  # metres a frame that such a peak may move
 _FIND_COST = 2.5  # of a find that scores as well as the first candidate
@@ -142,19 +140,15 @@ def _corrected(lifting: Lifting, frame: int, peaks: IntArray) -> Lifting:
     if after.joint_error.mean() > _SURER * before.joint_error.mean():
         return lifting
     # Only the difference is taken, fading out, so that the rest of the shot joins on.
-    fade = np.hanning(4 * _NEIGHBOURS + 3)[1:-1][near.start - frame + 2 * _NEIGHBOURS :][
-        : len(after)
-    ]
-    fade, old = np.minimum(2 * fade, 1)[:, None], lifting.proposal[near]
+    away = (np.arange(near.start, near.stop) - frame) / (2 * _NEIGHBOURS + 1)
+    fade, old = np.minimum(1 + np.cos(np.pi * away), 1)[:, None], lifting.proposal[near]
     turns = rot.partway(after.rotations @ rot.inverse(before.rotations), fade)
     joints = old.joints + fade[..., None] * (after.joints - before.joints)
     proposal = replace(old, joints=joints, rotations=turns @ old.rotations)
     view = lifting.view.seeing(rays)
     candidates = find_candidates(proposal, view[near], sightings[near], lifting.up, lifting.lengths)
-    proposal, candidates = (
-        lifting.proposal.spliced(near, proposal),
-        lifting.candidates.spliced(near, candidates),
-    )
+    proposal = lifting.proposal.spliced(near, proposal)
+    candidates = lifting.candidates.spliced(near, candidates)
     return replace(
         lifting, sightings=sightings, view=view, proposal=proposal, candidates=candidates
     )

@@ -50,9 +50,8 @@ class Searcher:
 
     def search(self, maps: HeatMaps, starts: FloatArray, seed: int) -> FloatArray:
         """The best pose (JOINTS, 3) found around the first of `starts`, trying the others too."""
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # it misses matplotlib; and it is slow to load
+        # It is slow to load, and warns that it misses matplotlib.
+        with warnings.catch_warnings(action="ignore"):
             from cma import CMAEvolutionStrategy
 
         effort, spots = self.effort, self._embedding.spots(self.model.compress(starts))

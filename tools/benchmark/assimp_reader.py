@@ -19,10 +19,8 @@ def read_played(path: Path, times: FloatArray) -> dict[str, FloatArray]:
     )
     scene = ElementTree.parse(dump)
     (clip,) = scene.iter("Animation")
-    ticks, moving = (
-        times * float(clip.attrib["tick_cnt"]),
-        {e.attrib["node"]: e for e in clip.iter("NodeAnim")},
-    )
+    ticks = times * float(clip.attrib["tick_cnt"])
+    moving = {e.attrib["node"]: e for e in clip.iter("NodeAnim")}
 
     def numbers(element: ElementTree.Element) -> FloatArray:
         return np.array((element.text or "").split(), float)
@@ -36,16 +34,12 @@ def read_played(path: Path, times: FloatArray) -> dict[str, FloatArray]:
     found = {}
 
     def visit(node: ElementTree.Element, parent: FloatArray) -> None:
-        name, local = (
-            node.attrib["name"],
-            np.tile(numbers(node[0]).reshape(4, 4), (len(times), 1, 1)),
-        )
+        name = node.attrib["name"]
+        local = np.tile(numbers(node[0]).reshape(4, 4), (len(times), 1, 1))
         if name in moving:
             turns = rot.from_quaternion(np.roll(keyed(name, "RotationKey"), 1, axis=1))
-            local[:, :3, :3], local[:, :3, 3] = (
-                turns * keyed(name, "ScalingKey")[:, None],
-                keyed(name, "PositionKey"),
-            )
+            local[:, :3, :3] = turns * keyed(name, "ScalingKey")[:, None]
+            local[:, :3, 3] = keyed(name, "PositionKey")
         found[name] = (parent @ local)[:, :3, 3]
         for child in node.findall("NodeList/Node"):
             visit(child, parent @ local)

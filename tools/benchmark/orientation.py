@@ -22,11 +22,9 @@ _PARTS = {"head": sites("Head"), "feet": paired("Foot"), "hands": paired("Hand")
 
 
 def report(bench: Bench) -> Iterator[str]:
-    corpus, rng, stage = (
-        cached_corpus(bench.shared / "mocap", bench.work),
-        np.random.default_rng(0),
-        Stage(),
-    )
+    corpus = cached_corpus(bench.shared / "mocap", bench.work)
+    rng = np.random.default_rng(0)
+    stage = Stage()
     drawn = ShotDrawer(corpus, corpus.chances(held_out=True), rng).perform(
         _CLIPS, _FRAMES, pace_spread=0
     )
@@ -74,8 +72,7 @@ def _rigid(rotations: FloatArray) -> FloatArray:
     """The head fixed to the chest, and hands and feet to limbs that do not twist."""
     rigid = rotations.copy()
     hinges = rot.rotate(rotations[:, LIMBS[:, 0]], HINGE_AXES)
-    rigid[:, LIMBS[:, 2]] = bend_limbs(Body.standard().place(rotations)[:, LIMBS], hinges, 1.0)[
-        :, :, 1
-    ]
+    limbs = Body.standard().place(rotations)[:, LIMBS]
+    rigid[:, LIMBS[:, 2]] = bend_limbs(limbs, hinges, 1.0)[:, :, 1]
     rigid[:, sites("Head")] = rotations[:, sites("Spine2")]
     return rigid

@@ -37,10 +37,8 @@ def _timings(bench: Bench, rig_file: Any) -> dict[str, float]:
     from solocap.core import take_file
     from solocap.core.settings import Keying
 
-    take, record = (
-        take_file.load(long_take(bench).read_bytes()),
-        Record("long", "", Keying(rate=30)),
-    )
+    take = take_file.load(long_take(bench).read_bytes())
+    record = Record("long", "", Keying(rate=30))
     open_empty()
     context, ops = bpy.context, bpy.ops.solocap
     rig = (

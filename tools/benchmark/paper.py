@@ -76,10 +76,8 @@ def report(bench: Bench) -> Iterator[str]:
         figures = []
         for pixels, truth in zip(clips, truths):
             candidates = from_mean_pose(pixels, bases, Terms(), COUNT)
-            errors, path = (
-                bench.pose_mm(candidates.joints, truth),
-                select(candidates.joints, candidates.costs, _SMOOTHNESS),
-            )
+            errors = bench.pose_mm(candidates.joints, truth)
+            path = select(candidates.joints, candidates.costs, _SMOOTHNESS)
             figures.append(
                 np.mean([errors[:, 0], errors[range(len(path)), path], errors.min(1)], axis=1)
             )

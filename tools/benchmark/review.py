@@ -106,9 +106,8 @@ def _figures(judge: Judge, take: Take) -> FloatArray:
 def _row(judged: list[tuple[Judge, Take, FloatArray]]) -> list[float | str]:
     far_off, *counts, first, best, frames = np.sum([figures for _, _, figures in judged], 0)
     doubt = np.concatenate([take.candidates.doubt.sum(1) for _, take, _ in judged])
-    pooled = np.concatenate([judge.far_off(take) for judge, take, _ in judged])[
-        doubt >= np.percentile(doubt, 80)
-    ]
+    pooled = np.concatenate([judge.far_off(take) for judge, take, _ in judged])
+    pooled = pooled[doubt >= np.percentile(doubt, 80)]
     shares = [f"{count / far_off:.0%}" for count in (pooled.sum(), *counts)]
     return [f"{far_off:.0f}", *shares, first / frames, best / frames, f"{1 - best / first:.0%}"]
 

@@ -61,10 +61,8 @@ def _read_back_mm(
     export(bpy.context, rig, path := bench.work / f"rig.{kind}", Export(), {})
     if kind == "fbx":
         file = read_fbx(path)
-        nodes, up = (
-            {name: each[:, 3] * file["unit"] for name, each in file["played"].items()},
-            file["up"],
-        )
+        nodes = {name: each[:, 3] * file["unit"] for name, each in file["played"].items()}
+        up = file["up"]
     else:
         nodes, up = read_played(path, np.arange(len(played)) / 30), "Y"
     found = np.stack(
@@ -95,10 +93,8 @@ def _figures(bench: Bench, rig: bpy.types.Object, take: Take) -> list[float | st
     )
     degrees = np.degrees(np.arccos(dot(found, wanted).clip(-1, 1)))
     planted = np.minimum(motion.contacts[1:, :4], motion.contacts[:-1, :4]) > 0.99
-    slide, height = (
-        3000 * length(np.diff(soles, axis=0))[planted].mean(),
-        100 * abs(soles[1:, :, 2][planted]).max(),
-    )
+    slide = 3000 * length(np.diff(soles, axis=0))[planted].mean()
+    height = 100 * abs(soles[1:, :, 2][planted]).max()
     files = [f"{_read_back_mm(bench, rig, bones, world, kind):.2f}" for kind in FORMATS]
     return [
         degrees[:, 1::2].max(),
@@ -114,10 +110,8 @@ def _pictures(bench: Bench, rig: bpy.types.Object, frames: int) -> FloatArray:
     scene, target = bpy.context.scene, read_target(rig, {})
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     scene.collection.objects.link(scene.camera)
-    scene.render.engine, scene.render.filepath = (
-        "BLENDER_WORKBENCH",
-        str(bench.work.absolute() / "shot.png"),
-    )
+    scene.render.engine = "BLENDER_WORKBENCH"
+    scene.render.filepath = str(bench.work.absolute() / "shot.png")
     scene.render.resolution_x, scene.render.resolution_y = _SHOT_SIZE
     scene.display.render_aa, scene.display.shading.color_type = "FXAA", "TEXTURE"
     size = 1.3 * target.head("Head")[2] + 0.8 * (target.head("Head")[2] > 2.5 * target.leg)
@@ -125,14 +119,10 @@ def _pictures(bench: Bench, rig: bpy.types.Object, frames: int) -> FloatArray:
     for frame in np.linspace(1, frames, _SHOTS).astype(int):
         scene.frame_set(frame)
         hips = np.array(rig.matrix_world @ rig.pose.bones[target.roles["Hips"]].head)
-        middle, eye = (
-            np.append(hips[:2], to_world[2, 3] + size / 2.2),
-            to_world[:3, :3] @ (0.5, -1.5, 0.2) * size,
-        )
-        scene.camera.location, scene.camera.rotation_euler = (
-            middle + eye,
-            Vector(eye).to_track_quat("Z", "Y").to_euler(),
-        )
+        middle = np.append(hips[:2], to_world[2, 3] + size / 2.2)
+        eye = to_world[:3, :3] @ (0.5, -1.5, 0.2) * size
+        scene.camera.location = middle + eye
+        scene.camera.rotation_euler = Vector(eye).to_track_quat("Z", "Y").to_euler()
         bpy.ops.render.render(write_still=True)
         pictures.append(cv2.imread(scene.render.filepath))
     return np.hstack(pictures)

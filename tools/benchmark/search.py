@@ -60,10 +60,8 @@ def _ideal_detector(bench: Bench, training: dict[str, FloatArray]) -> str:
         model, bases = next(
             each for action, each in learned.items() if action in source.parent.name
         )
-        sight, truth = (
-            Sight.of(take.evidence, shots_of(take.evidence)[0], take.lens.focal),
-            Judge.of(bench, take, bench.truth(source)).truth,
-        )
+        sight = Sight.of(take.evidence, shots_of(take.evidence)[0], take.lens.focal)
+        truth = Judge.of(bench, take, bench.truth(source)).truth
         lengths = edge_lengths(take.body.rest[JOINTS])
         lifting = Lifting(
             sight.sightings, sight.view, rot.Z, lengths, take.proposal, take.candidates
@@ -73,10 +71,8 @@ def _ideal_detector(bench: Bench, training: dict[str, FloatArray]) -> str:
         for frame in range(0, len(truth), _EVERY):
             maps, middle = lifting.heat_maps(frame), take.proposal.joints[frame].mean(0)
             maps = replace(maps, spread=_IDEAL_PIXELS / take.lens.pixels / maps.nearness)
-            true, offered = (
-                truth[frame] @ take.footing.axes[frame],
-                take.candidates[frame : frame + 1],
-            )
+            true = truth[frame] @ take.footing.axes[frame]
+            offered = take.candidates[frame : frame + 1]
             own = offered.joints[np.isfinite(offered.costs)] + middle
             runs = {
                 "the paper's model, from around the truth": (searcher, true[None] + middle, bases),

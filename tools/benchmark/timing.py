@@ -59,10 +59,8 @@ def long_clip(bench: Bench, minutes: int) -> Path:
                     )
                     shift = minute * (source.duration or 0)
                     for packet in (each for each in part.demux(source) if each.size):
-                        packet.pts, packet.dts = (
-                            (packet.pts or 0) + shift,
-                            (packet.dts or 0) + shift,
-                        )
+                        packet.pts = (packet.pts or 0) + shift
+                        packet.dts = (packet.dts or 0) + shift
                         packet.stream = stream
                         movie.mux(packet)
     return path
