@@ -39,7 +39,7 @@ class Child:
         self._log, self._unfinished, self._last_words = log.open("rb"), b"", ""
 
     def send(self, task: str, job: Job) -> None:
-        """The task is "capture", "portraits" or "backdrop"."""
+        """The task is "capture", "resolve", "portraits" or "backdrop"."""
         with suppress(OSError):  # a dead child shows in `events`
             if pipe := self.process.stdin:
                 pipe.write(to_json({"task": task, "job": job}).encode() + b"\n")

@@ -77,5 +77,9 @@ def _stored(source: Path, reading: Reading, settings: Settings) -> Take:
     given = {
         name: value for name, value in vars(settings).items() if value != getattr(Settings(), name)
     }
-    wanted = replace(take.settings, **given)
-    return take if wanted == take.settings else with_settings(take, wanted)
+    return solved_again(take, replace(take.settings, **given))
+
+
+@one_blas_thread
+def solved_again(take: Take, settings: Settings) -> Take:
+    return take if settings == take.settings else with_settings(take, settings)

@@ -35,9 +35,11 @@ def serve() -> NoReturn:
     def progress(stage: str, share: float) -> None:
         say(stage=stage, share=share)
 
+    from ..core import take_file
     from .backdrop import write_backdrop
     from .clip_job import run_job
     from .people import write_portraits
+    from .pipeline import solved_again
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
@@ -48,6 +50,10 @@ def serve() -> NoReturn:
                 say(result=write_portraits(job.source, job.options.reading, job.output))
             elif request["task"] == "backdrop":
                 say(result=write_backdrop(job, progress))
+            elif request["task"] == "resolve":
+                take = take_file.load(job.source.read_bytes())
+                job.output.write_bytes(take_file.dump(solved_again(take, job.options.settings)))
+                say(result=job.output)
             else:
                 say(result=run_job(job, progress))
         except SolocapError as error:

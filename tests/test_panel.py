@@ -81,11 +81,8 @@ def test_capture_keys_the_chosen_rig_from_any_mode(mode, scene, walk_json):
 def test_a_movie_clip_is_captured_in_part_and_shown_through_a_matched_camera(scene):
     scene.render.fps, fields = 24, scene.solocap
     fields.movie_clip = bpy.data.movieclips.load(str(DEMO_CLIP))
-    fields.use_frames = True
-    fields.first = 31
-    fields.last = 61
-    fields.use_height = True
-    fields.height = 1.5
+    fields.use_frames = fields.use_height = True
+    fields.first, fields.last, fields.height = 31, 61, 1.5
     assert ops.find_people() == ops.capture() == {"FINISHED"}
     assert len(Portraits.previews) == 1
     rig, evidence = bpy.context.object, take().evidence
@@ -260,7 +257,10 @@ def test_a_take_under_an_additive_layer_can_still_be_picked(rig, arm):
     assert length(moved)[45, HAND] > 0.08 > 0.01 > length(moved)[:, 0].max()
 
 
-def test_re_solving_keeps_the_picks_for_another_height_or_rig(rig, arm):
+@pytest.mark.parametrize("in_a_child", [False, True])
+def test_re_solving_keeps_the_picks_for_another_height_or_rig(in_a_child, rig, arm, monkeypatch):
+    if in_a_child:
+        monkeypatch.setattr("solocap.blender_addon.ui.resolving._BRIEF_FRAMES", 0)
     pick(arm)
     picks, before = take().choices, heads(rig)
     ops.resolve(height=1.2, foot_lock=False)

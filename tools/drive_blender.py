@@ -95,6 +95,7 @@ class Hands:
 
 def _story(folder: Path, clip: str) -> Steps:
     from bl_ext.user_default.solocap.blender_addon.arguments import DEMO_CLIP
+    from bl_ext.user_default.solocap.blender_addon.ui import resolving
     from bl_ext.user_default.solocap.blender_addon.ui.ghost_overlay import current_ghosts
     from bl_ext.user_default.solocap.blender_addon.ui.tasks import Task
     from bpy_extras.view3d_utils import location_3d_to_region_2d
@@ -150,6 +151,14 @@ def _story(folder: Path, clip: str) -> Steps:
         hands.run(operator, "INVOKE_DEFAULT")
         yield from hands.screenshot(name)
         yield from hands.press("ESC")
+    before, resolving._BRIEF_FRAMES = pose(), 0  # as if the take were a long one
+    hands.run(ops.resolve, "INVOKE_DEFAULT", height=1.2)
+    yield from hands.press("RET")
+    assert Task.running, "re-solving leaves Blender free"
+    yield from hands.until(lambda: not Task.running)
+    assert pose() != before, "re-solving changes the height"
+    yield from hands.press("Z", ctrl=True)
+    assert pose() == before, "undo takes a re-solve back"
     for kind in ("fbx", "glb", "bvh"):
         hands.run(ops.export, filepath=str(folder / f"take.{kind}"), engine="unity")
         assert (folder / f"take.{kind}").stat().st_size > 10_000

@@ -14,7 +14,7 @@ from ...core.errors import SolocapError
 from ...core.lifting.candidates import DOUBTFUL
 from ...core.motion.choices import WHOLE_BODY, Bridge, Choices, Contact, Pick
 from ...core.review import Stretch, doubtful_stretches, gaps, open_doubt, unseen
-from ...core.settings import Keying, Settings
+from ...core.settings import Keying
 from ...core.take import Take
 from ..pipeline import one_blas_thread
 from . import stored
@@ -130,27 +130,18 @@ class Review:
         bpy.context.scene.frame_set(bpy.context.scene.frame_current)
 
     @one_blas_thread
-    def solve_again(
-        self, settings: Settings, keying: Keying, rig: bpy.types.Object | None, standard: bool
+    def replace_take(
+        self, take: Take, keying: Keying, rig: bpy.types.Object | None, standard: bool
     ) -> None:
-        """Other settings change this action. Other keys, or another rig, make a new one.
+        """The take changes this action. Other keys, or another rig, make a new one.
 
         Without a `rig`, an armature is made.
         """
-        take = (
-            self.take
-            if settings == self.take.settings
-            else revise.with_settings(self.take, settings)
-        )
         context, same_rig = bpy.context, rig == self.playing.rig
         if same_rig and keying == self.record.keying:
             # Only an armature that is this take's alone can take the performer's new height.
-            if (
-                self.record.own_rig
-                and rig
-                and not rig.children
-                and settings.height != self.take.settings.height
-            ):
+            resized = take.settings.height != self.take.settings.height
+            if resized and self.record.own_rig and rig and not rig.children:
                 with object_mode(context):
                     rig.data.transform(
                         Matrix.Scale(take.motion.body.height / self.take.motion.body.height, 4)

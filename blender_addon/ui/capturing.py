@@ -10,7 +10,7 @@ from bpy.props import IntProperty, StringProperty
 from ...core.errors import SolocapError
 from ...core.settings import Keying
 from ..sources import TAKE, VIDEOS
-from .reporting import Reporting, has_take, review_of
+from .reporting import OnTake, Reporting, review_of
 from .tasks import InChild, SOLOCAP_OT_cancel
 
 if TYPE_CHECKING:
@@ -134,19 +134,11 @@ class SOLOCAP_OT_choose_person(Reporting, bpy.types.Operator):
         context.scene.solocap.person = self.person
 
 
-class SOLOCAP_OT_show_footage(InChild, bpy.types.Operator):
+class SOLOCAP_OT_show_footage(InChild, OnTake, bpy.types.Operator):
     """Look through a matched camera, with the footage and its joints behind the rig"""
 
     bl_idname = "solocap.show_footage"
     bl_label = "Show Footage"
-    bl_options = {"UNDO"}
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        if not has_take(context):
-            cls.poll_message_set("Capture a clip, or select a captured armature")
-            return False
-        return super().poll(context)
 
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
         from platformdirs import user_cache_path

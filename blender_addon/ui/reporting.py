@@ -48,6 +48,10 @@ def sentence(error: Exception) -> str:
 class Reporting:
     """Shows a fault that the user can fix as a message, and not as a traceback."""
 
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return True
+
     def attempt(self: bpy.types.Operator, work: Callable[[], set[str] | None]) -> set[str]:
         try:
             return work() or {"FINISHED"}

@@ -1,10 +1,10 @@
 """The operators that review a take."""
 
 import bpy
-from bpy.props import EnumProperty, IntProperty, StringProperty
+from bpy.props import EnumProperty, IntProperty
 
 from ...core.errors import SolocapError
-from .fields import TakeFields, choice, split
+from .fields import choice
 from .properties import SCOPES, limb_field, limb_index
 from .reporting import OnTake, review_of
 
@@ -152,55 +152,6 @@ class SOLOCAP_OT_clear(OnTake, bpy.types.Operator):
         )
 
 
-class SOLOCAP_OT_resolve(OnTake, TakeFields, bpy.types.Operator):
-    """Solve again with other settings or onto another rig, keeping the picks"""
-
-    bl_idname = "solocap.resolve"
-    bl_label = "Re-solve"
-
-    rig: StringProperty(name="Rig", description="Empty makes a new armature", options={"SKIP_SAVE"})
-
-    def _fill(self, context: bpy.types.Context) -> None:
-        """What the call does not say is as the take has it."""
-        review = review_of(context)
-        for name in ("height", "tolerance", "rate"):
-            if self.properties.is_property_set(name) and not self.properties.is_property_set(
-                f"use_{name}"
-            ):
-                setattr(self, f"use_{name}", True)
-        values = self.values_of(review.take.settings, review.record.keying) | {
-            "rig": review.playing.rig.name
-        }
-        for name, value in (values | {"use_rate": False}).items():
-            if not self.properties.is_property_set(name):
-                setattr(self, name, value)
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if self.attempt(lambda: self._fill(context)) == {"CANCELLED"}:
-            return {"CANCELLED"}
-        return context.window_manager.invoke_props_dialog(self)
-
-    def draw(self, context: bpy.types.Context) -> None:
-        self.draw_solving(layout := split(self.layout))
-        layout.separator()
-        layout.label(text="Changing these makes a new action:")
-        layout.prop_search(self, "rig", context.scene, "objects", icon="ARMATURE_DATA")
-        self.draw_keying(layout)
-
-    def perform(self, context: bpy.types.Context) -> None:
-        self._fill(context)
-        review = review_of(context)
-        if self.rig and self.rig not in context.scene.objects:
-            raise SolocapError(f"there is no object {self.rig!r}")
-        rig = context.scene.objects.get(self.rig)
-        review.solve_again(
-            self.solving(review.take.settings),
-            self.keying(review.record.keying),
-            rig,
-            self.standard,
-        )
-
-
 class SOLOCAP_OT_finalize(OnTake, bpy.types.Operator):
     """Remove the take and its candidates, and leave a plain action"""
 
@@ -227,6 +178,5 @@ CLASSES = (
     SOLOCAP_OT_search,
     SOLOCAP_OT_mend,
     SOLOCAP_OT_clear,
-    SOLOCAP_OT_resolve,
     SOLOCAP_OT_finalize,
 )

@@ -42,7 +42,7 @@ class Task:
 
     def status(self) -> str:
         if not self._first or self.share - self._first[1] < _TELLING:
-            return "Starting…" if not self.share else f"{self.share:.0%}"
+            return "Working…" if not self.share else f"{self.share:.0%}"
         left = (
             (time.monotonic() - self._first[0]) * (1 - self.share) / (self.share - self._first[1])
         )
@@ -65,8 +65,10 @@ class InChild(Reporting):
 
     @classmethod
     def poll(cls: bpy.types.Operator, context: bpy.types.Context) -> bool:
-        cls.poll_message_set("Solocap is busy; wait, or cancel")
-        return Task.running is None
+        if Task.running:
+            cls.poll_message_set("Solocap is busy; wait, or cancel")
+            return False
+        return super().poll(context)
 
     def _start(self: bpy.types.Operator, context: bpy.types.Context) -> None:
         self._task, self._timer = Task(), None
@@ -85,6 +87,9 @@ class InChild(Reporting):
     def invoke(
         self: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event
     ) -> set[str]:
+        return self.follow(context)
+
+    def follow(self: bpy.types.Operator, context: bpy.types.Context) -> set[str]:
         if self.attempt(lambda: self._start(context)) == {"CANCELLED"}:
             Task.stop()
             return {"CANCELLED"}

@@ -1,0 +1,101 @@
+"""The operator that solves a take again."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import bpy
+from bpy.props import StringProperty
+
+from ...core.errors import SolocapError
+from ..scene.marks import playing_take
+from ..sources import TAKE
+from .fields import TakeFields, split
+from .reporting import OnTake, review_of
+from .tasks import InChild
+
+if TYPE_CHECKING:
+    from ...core.take import Take
+    from ..jobs import Job
+    from ..scene.reviewing import Review
+
+_BRIEF_FRAMES = 600  # so few are solved in about the time that a child process takes to start
+
+
+class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
+    """Solve again with other settings or onto another rig, keeping the picks"""
+
+    bl_idname = "solocap.resolve"
+    bl_label = "Re-solve"
+
+    rig: StringProperty(name="Rig", description="Empty makes a new armature", options={"SKIP_SAVE"})
+
+    def _fill(self, context: bpy.types.Context) -> None:
+        """What the call does not say is as the take has it."""
+        review, given = review_of(context), self.properties.is_property_set
+        for name in ("height", "tolerance", "rate"):
+            if given(name) and not given(f"use_{name}"):
+                setattr(self, f"use_{name}", True)
+        values = self.values_of(review.take.settings, review.record.keying)
+        for name, value in (values | {"rig": review.playing.rig.name, "use_rate": False}).items():
+            if not given(name):
+                setattr(self, name, value)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if self.attempt(lambda: self._fill(context)) == {"CANCELLED"}:
+            return {"CANCELLED"}
+        return context.window_manager.invoke_props_dialog(self)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.draw_solving(layout := split(self.layout))
+        layout.separator()
+        layout.label(text="Changing these makes a new action:")
+        layout.prop_search(self, "rig", context.scene, "objects", icon="ARMATURE_DATA")
+        self.draw_keying(layout)
+
+    def perform(self, context: bpy.types.Context) -> set[str] | None:
+        from ..pipeline import solved_again
+
+        self._fill(context)
+        self._target(context)
+        review = review_of(context)
+        settings = self.solving(review.take.settings)
+        if settings == review.take.settings or len(review.take.candidates) <= _BRIEF_FRAMES:
+            self._key(context, review, solved_again(review.take, settings))
+            return None
+        return self.follow(context) if self.options.is_invoke else super().perform(context)
+
+    def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
+        from ...core import take_file
+        from ..jobs import Job, Options
+        from ..scene.stored import stamp_of
+
+        review = review_of(context)
+        self._stamp, self._frame = stamp_of(review.playing.action), context.scene.frame_current
+        self._owner = review.playing.rig.session_uid
+        options = Options(settings=self.solving(review.take.settings))
+        job = Job(folder / f"old{TAKE}", folder / f"new{TAKE}", options)
+        job.source.write_bytes(take_file.dump(review.take))
+        return "resolve", job
+
+    def finish(self, context: bpy.types.Context, path: str) -> None:
+        from ...core import take_file
+        from ..scene.reviewing import Review
+        from ..scene.stored import stamp_of
+
+        owner = next((o for o in context.scene.objects if o.session_uid == self._owner), None)
+        playing = playing_take(owner, self._frame)
+        if not playing or stamp_of(playing.action) != self._stamp:
+            raise SolocapError("the take was changed meanwhile, and is left so; re-solve again")
+        self._key(context, Review(playing), take_file.load(Path(path).read_bytes()))
+
+    def _target(self, context: bpy.types.Context) -> bpy.types.Object | None:
+        if self.rig and self.rig not in context.scene.objects:
+            raise SolocapError(f"there is no object {self.rig!r}")
+        return context.scene.objects.get(self.rig)
+
+    def _key(self, context: bpy.types.Context, review: "Review", take: "Take") -> None:
+        keying = self.keying(review.record.keying)
+        review.replace_take(take, keying, self._target(context), self.standard)
+
+
+CLASSES = (SOLOCAP_OT_resolve,)
