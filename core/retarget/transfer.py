@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from .. import rotations as rot
-from ..arrays import FloatArray, length, ramp, smooth, unit
+from ..arrays import FloatArray, dot, length, ramp, smooth, unit
 from ..body import BONES, LIMBS, SOLES, paired, sites
 from ..take import Motion
 from .bone_map import ARM, LEG, LIMB_ROLES, SIDES
@@ -14,6 +14,7 @@ from .target import Target
 
 _SPINE, _NECK = sites("Hips", "Spine", "Spine1", "Spine2"), sites("Spine2", "Neck", "Head")
 _PELVIS_S = 0.025  # smoothing of what the feet ask of the pelvis
+_SWAY_S = 0.1  # and of its following them sideways
 _FLESH = 0.05  # of the leg's length, that the joints below keep from the floor
 _CUSHIONED = ("LeftLeg", "RightLeg", "LeftUpLeg", "RightUpLeg", "LeftArm", "RightArm")
 _FOOT_LIFTED = (0.01, 0.08)  # of the leg's length
@@ -60,6 +61,9 @@ def transfer(motion: Motion, target: Target) -> dict[str, Move]:
     # A foot that is well off the floor goes along with the pelvis, and keeps its leg's direction.
     lifted = ramp(places[:, SOLES, 2].reshape(-1, 2, 2).min(2).T / target.leg, *_FOOT_LIFTED)
     shifts[::2] = (shifts[::2] - pelvis) * (1 - lifted * (1 - ramp(support, 0, 0.3)))[..., None]
+    # Only a firm contact is worth a straighter knee: a short foot leaves the floor a little sooner.
+    stretch = dot(shifts[::2], unit(spans)).clip(0) * ramp(support, 1.0, 0.5)
+    shifts[::2] -= stretch[..., None] * unit(spans)
 
     for index, side in enumerate(SIDES):
         own = (at(side + "Hand") + pelvis)[:, None]
@@ -94,7 +98,9 @@ def _pelvis_shift(
     along = unit(spans)
     weights = ((support + 0.02) / (1.02 - (length(spans) / reaches) ** 2) / 50)[..., None, None]
     stiffness = weights * (along[..., None] * along[..., None, :] + _SIDEWAYS * np.eye(3))
-    pull = rot.rotate(stiffness, shifts) - _SIDEWAYS * weights[..., 0] * shifts * (1, 1, 0)
+    borne = (support + 0.02)[..., None]
+    sway = smooth((borne * shifts).sum(0), _SWAY_S * rate) / smooth(borne.sum(0), _SWAY_S * rate)
+    pull = rot.rotate(stiffness, shifts) + _SIDEWAYS * weights[..., 0] * (sway - shifts) * (1, 1, 0)
     total, pull = (smooth(each.sum(0), _PELVIS_S * rate) for each in (stiffness, pull))
     return np.linalg.solve(total, pull[..., None])[..., 0]
 
