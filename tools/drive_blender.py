@@ -146,13 +146,9 @@ def _story(folder: Path, clip: str) -> Steps:
     hands.run(ops.show_footage, "INVOKE_DEFAULT")
     yield from hands.until(lambda: not Task.running)
     yield from hands.screenshot("footage")
-    bpy.context.scene.solocap.rig = bpy.context.view_layer.objects.active
-    for name, operator in (("resolve", ops.resolve), ("bone_map", ops.edit_bone_map)):
-        hands.run(operator, "INVOKE_DEFAULT")
-        yield from hands.screenshot(name)
-        yield from hands.press("ESC")
     before, resolving._BRIEF_FRAMES = pose(), 0  # as if the take were a long one
     hands.run(ops.resolve, "INVOKE_DEFAULT", height=1.2)
+    yield from hands.screenshot("resolve")
     yield from hands.press("RET")
     assert Task.running, "re-solving leaves Blender free"
     yield from hands.until(lambda: not Task.running)
@@ -163,8 +159,14 @@ def _story(folder: Path, clip: str) -> Steps:
         hands.run(ops.export, filepath=str(folder / f"take.{kind}"), engine="unity")
         assert (folder / f"take.{kind}").stat().st_size > 10_000
 
-    yield from hands.click_sidebar(_CAPTURE_BUTTON)
+    dropped = {"directory": f"{folder}/", "files": [{"name": bpy.context.scene.solocap.clip}]}
+    hands.run(bpy.ops.wm.drop_import_file, "INVOKE_DEFAULT", **dropped)
+    yield from hands.press("C")  # in Blender's menu of what a video can become
+    assert Task.running, "a video that is dropped on the viewport is captured"
     worker = Task.running.child.process
+    bpy.context.scene.solocap.rig = bpy.context.view_layer.objects.active
+    hands.run(ops.edit_bone_map, "INVOKE_DEFAULT")
+    yield from hands.screenshot("bone_map")
     hands.run(bpy.ops.wm.read_homefile)
     yield 1
     assert (Task.running, worker.poll() is None) == (None, False), "opening a file stops the worker"
