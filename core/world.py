@@ -78,11 +78,8 @@ def in_the_world(
             part.after(parts[-1]) if parts else part.moved(0.0, part.motion.root[0] * rot.Z)
         )
     lowest = min(part.footing.floor[0] for part in parts)
-    parts = (
-        [part.moved(0.0, part.motion.root[0] - lowest * rot.Z) for part in parts]
-        if lowest
-        else parts
-    )
+    if lowest:
+        parts = [part.moved(0.0, part.motion.root[0] - lowest * rot.Z) for part in parts]
     scale = settings.height / float(body.height) if settings.height else 1.0
     camera = Camera.joined([part.camera for part in parts])
     return Take(

@@ -18,6 +18,7 @@ from solocap.blender_addon.pipeline import capture
 from solocap.core.arrays import length
 from solocap.core.errors import SolocapError
 from solocap.core.evidence import enough_joints
+from solocap.core.lifting.bases import EDGES
 from solocap.core.review import gaps, unseen
 from solocap.core.settings import WHOLE, Reading, Settings
 from solocap.core.solve import solve
@@ -165,21 +166,7 @@ def test_footage_past_the_limits_is_refused_unread(images, tmp_path):
 
 def crossing(images):
     """The demo's performer goes right, behind a smaller double in other colours who goes left."""
-    bones = [
-        (0, 1),
-        (1, 2),
-        (3, 4),
-        (4, 5),
-        (6, 7),
-        (7, 8),
-        (9, 10),
-        (10, 11),
-        (0, 9),
-        (3, 6),
-        (0, 3),
-        (6, 9),
-        (12, 12),
-    ]
+    bones = [*EDGES, (0, 9), (3, 6), (12, 12)]
     size, made = images[0].shape[1::-1], []
     for image, points, shift in zip(
         images, seen(Reel(images)).pixels, np.linspace(-170, 170, len(images))

@@ -11,22 +11,8 @@ from ..models import weights_of
 
 # Pairs of `body.JOINTS` a fixed length apart: the eight limb bones, the hips and the shoulders.
 # The last two are the torso's sides, which only keep it from running away.
-EDGES = np.array(
-    [
-        (0, 1),
-        (1, 2),
-        (3, 4),
-        (4, 5),
-        (6, 7),
-        (7, 8),
-        (9, 10),
-        (10, 11),
-        (0, 6),
-        (3, 9),
-        (0, 3),
-        (6, 9),
-    ]
-)
+_LIMB_BONES = [(joint, joint + 1) for joint in range(12) if joint % 3 < 2]
+EDGES = np.array([*_LIMB_BONES, (0, 6), (3, 9), (0, 3), (6, 9)])
 TORSO = np.array([0, 3, 6, 9])
 
 
