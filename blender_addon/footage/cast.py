@@ -17,6 +17,7 @@ from .frames import Footage, Frame
 
 _SAMPLE_S, _SAMPLES = 3.0, (3, 30)
 _SAME_PERSON = 0.6  # likeness
+_SAME_PLACE = 0.1  # of a body's crop
 _CENTRAL = 0.3  # of the picture, around its middle
 _PORTRAIT = 160  # pixels
 
@@ -30,6 +31,11 @@ class Appearance:
     look: FloatArray
     prominence: float
     portrait: IntArray  # RGB bytes, square
+
+    def repeats(self, other: "Appearance") -> bool:
+        """Someone who is partly hidden can be found twice, and would become their own rival."""
+        near = length(self.framing.centre - other.framing.centre) < _SAME_PLACE * self.framing.side
+        return bool(near and likeness(self.look, other.look[None]) > _SAME_PERSON)
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,7 @@ def _appearances(detector: Detector, frames: Iterable[Frame]) -> Iterable[Appear
     for frame in frames:
         image = frame.image()
         bodies = bodies_in(detector, image, usual_regions(image))
+        seen: list[Appearance] = []
         for body in bodies or bodies_in(detector, image, unusual_regions(image)):
             low, high = body.pixels.min(0).clip(0), body.pixels.max(0).clip(0, image.shape[1::-1])
             around = Crop((low + high) / 2, np.array([0, -0.65 * (high - low).max()]))
@@ -92,4 +99,6 @@ def _appearances(detector: Detector, frames: Iterable[Frame]) -> Iterable[Appear
                 around.cut(image, 3 * _PORTRAIT), (_PORTRAIT,) * 2, interpolation=cv2.INTER_AREA
             )
             look = look_of(image, body.pixels)
-            yield Appearance(frame.time, body.framing, look, prominence(body, image), portrait)
+            new = Appearance(frame.time, body.framing, look, prominence(body, image), portrait)
+            seen += [] if any(map(new.repeats, seen)) else [new]
+        yield from seen
