@@ -31,6 +31,7 @@ from .wardrobe import any_colour, dress
 FRAMES = 48
 SHOTS_A_REEL = 25
 _SIDE, _DETAIL = 320, 0.014  # pixels, and metres
+_WIDEST_BAR = 48  # pixels, of something that stands before the performer
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,18 @@ def load_reels(folder: Path, held_out: bool) -> tuple[Shots, Detections]:
     return Shots(**shots), Detections(**detections)
 
 
+class _Follower(Tracker):
+    """Finding people is not what is being recorded, and would take a third of the time."""
+
+    def _search(self, image: IntArray, time: float, recent: Crop | None) -> None:
+        return None
+
+
 class Studio:
     def __init__(self) -> None:
-        self._people, self._renderer, self._detector = (
-            MakeHuman(),
-            Renderer(_SIDE, _SIDE),
-            Detector(),
-        )
+        self._people = MakeHuman()
+        self._renderer = Renderer(_SIDE, _SIDE)
+        self._detector = Detector()
 
     def record(self, shots: Shots, rng: Generator) -> Detections:
         shape = (*shots.root.shape[:2], len(POINTS))
@@ -71,11 +77,11 @@ class Studio:
             np.zeros((*shape, 3)) + rot.Z, np.zeros(shape), np.zeros((*shape, len(HINTS)))
         )
         for shot in range(shape[0]):
-            tracker, lost = Tracker(self._detector), True
+            tracker, lost = _Follower(self._detector), True
             bottom = int(_SIDE * rng.uniform(0.5, 0.8)) if rng.random() < 0.07 else _SIDE
             for frame, (image, axes, focal, truth) in enumerate(self.frames(shots, shot, rng)):
                 image[bottom:] = 0
-                if lost:  # finding people is not what is being recorded
+                if lost:
                     tracker.expect(truth)
                 found = tracker.follow(image, frame / 30)
                 lost = not found or bool(
@@ -97,10 +103,8 @@ class Studio:
         self._renderer.cast(character, body, shots.up[shot, 0], rng)
         scenery = paint_scenery(2 * _SIDE, _SIDE, rng)
         bars = rng.uniform(0, _SIDE, (rng.choice([0, 1, 4], p=[0.75, 0.12, 0.13]), 2, 2))
-        bar_width, bar_colour = (
-            int(rng.uniform(3, 36 / (1 + len(bars)))),
-            255 * any_colour(rng) ** 0.5,
-        )
+        bar_width = int(np.exp(rng.uniform(np.log(3), np.log(_WIDEST_BAR / max(len(bars), 1)))))
+        bar_colour = 255 * any_colour(rng) ** 0.5
         blur, shutter = rng.uniform(0.5, 1.2), rng.choice([0.0, 0.5], p=[0.6, 0.4])
 
         places, rotations = shots.places[shot], share_twist(shots.rotations[shot])

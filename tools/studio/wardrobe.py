@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from solocap.core.arrays import BoolArray, FloatArray, IntArray, length, unit
-from solocap.core.body import Body, paired, sites
+from solocap.core.body import Body, sites
 
 from .figures import Figure
 
@@ -42,9 +42,7 @@ def dress(figure: Figure, body: Body, detail: float, rng: Generator) -> Characte
     def part(name: str) -> BoolArray:
         return np.isin(np.arange(len(vertices)), parts[name])
 
-    hip, _, ankle, shoulder, _, wrist = body.rest[
-        paired("UpLeg", "Leg", "Foot", "Arm", "ForeArm", "Hand")[:6]
-    ]
+    hip, ankle, shoulder, wrist = body.rest[sites("LeftUpLeg", "LeftFoot", "LeftArm", "LeftHand")]
     head = figure.weights[:, sites("Neck", "Head")].sum(1) > 0.5
     waist = hip[2] + rng.uniform(0.03, 0.15)
     hem = rng.choice([hip[2] - 0.08, 0.62, 0.5, ankle[2] + 0.05], p=[0.08, 0.2, 0.15, 0.57])
@@ -84,11 +82,12 @@ def dress(figure: Figure, body: Body, detail: float, rng: Generator) -> Characte
         long = parts["helper-hair"]
         keep = (face[long, 1].min(1) > 0.04) & (face[long, 2].min(1) > -rng.uniform(0.12, 0.4))
         shown.append(long[keep])
-    if figure.female and rng.random() < 0.12:
-        wear(part("helper-skirt"), trousers, 0.01)
-        shown.append(
-            parts["helper-skirt"][z[parts["helper-skirt"]].min(1) > rng.uniform(0.45, 0.7)]
-        )
+    if rng.random() < (0.2 if figure.female else 0.08):  # a skirt, a dress or a long coat
+        skirt, cloth = parts["helper-skirt"], any_colour(rng)
+        if rng.random() < 0.6:
+            wear((z > hip[2] - 0.1) & (x < wrist[0] - 0.02) & ~head, cloth, 0.025)
+        wear(part("helper-skirt"), cloth, rng.uniform(0.02, 0.05))
+        shown.append(skirt[z[skirt].min(1) > rng.uniform(0.2, 0.7)])
     triangles = np.concatenate(shown)
     vertices += thickness[:, None] * _normals(vertices, triangles)
     return _simplify(vertices, colours, figure.weights, triangles, detail)

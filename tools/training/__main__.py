@@ -24,7 +24,7 @@ from .extremities import train_extremities
 from .proposal import train
 from .second_guess import gather, train_second_guess
 
-_REELS, _STEPS = 72, 14_000
+_REELS, _STEPS = 160, 26_000
 _PARTS = ("bases", "latent", "proposal", "extremities", "second_guess", "parts")
 
 
@@ -36,14 +36,13 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--reels", type=int, default=_REELS, help="25 rendered shots each")
     parser.add_argument("--steps", type=int, default=_STEPS)
+    parser.add_argument("--start-from", type=Path, help="a proposal.npz to go on training")
     arguments = parser.parse_args()
 
     corpus = cached_corpus(arguments.mocap, arguments.work)
     arguments.models.mkdir(parents=True, exist_ok=True)
-    paths, reels = (
-        {part: arguments.models / f"{part}.npz" for part in _PARTS},
-        arguments.work / "reels",
-    )
+    paths = {part: arguments.models / f"{part}.npz" for part in _PARTS}
+    reels = arguments.work / "reels"
     if set(arguments.only) - {"bases", "latent"}:
         workers = os.cpu_count() or 1
         shares = [range(first, arguments.reels, workers) for first in range(workers)]
@@ -51,7 +50,8 @@ def main() -> None:
             list(pool.map(partial(record_reels, corpus, reels), shares))
 
     def train_proposal(output: Path) -> None:
-        train(corpus, reels, checkpoint := arguments.work / "proposal.npz", arguments.steps)
+        checkpoint = arguments.work / "proposal.npz"
+        train(corpus, reels, checkpoint, arguments.steps, arguments.start_from)
         halved: dict[str, Any] = {name: w.astype("f2") for name, w in np.load(checkpoint).items()}
         np.savez(output, **halved)
 

@@ -22,7 +22,7 @@ from .mishaps import spoil
 
 Batch = dict[str, FloatArray]
 _Arrays = TypeVar("_Arrays", Shots, Detections)
-_RENDERED_SHARE, _KEYPOINT_SHARE = 0.1, 0.2
+_RENDERED_SHARE, _KEYPOINT_SHARE = 0.14, 0.16
 _COCO_POINTS = [*range(15), 20, 21]  # limbs, nose, eyes and ears
 _FOCAL_DOUBT = 0.35  # log; how wrong the first guess at a lens may be
 _UP_TOLD, _UP_DOUBT = 0.6, (0.02, 0.02, 0.035)  # how often up is given, and how wrong, in radians
@@ -90,10 +90,9 @@ def _part(sight: Sight, rows: slice) -> Sight:
 def _as_keypoint_file(report: FloatArray, rng: Generator) -> None:
     """Other detectors give 12, 17 or more points, no hints, and their own confidences or none."""
     report[..., 3:] = 0
+    layouts = [range(len(JOINTS)), _COCO_POINTS, range(report.shape[2])]
     for shot in report:
-        kept = [range(len(JOINTS)), _COCO_POINTS, range(shot.shape[1])][
-            rng.choice(3, p=[0.45, 0.45, 0.1])
-        ]
+        kept = layouts[rng.choice(3, p=[0.45, 0.45, 0.1])]
         shot[:, np.isin(range(shot.shape[1]), kept, invert=True), 2] = 0
         shot[..., 2] = (shot[..., 2] > 0) * shot[..., 2] ** rng.choice([0, 0, 0.3, 1])
 

@@ -15,6 +15,7 @@ from solocap.core.lifting.view import aim_at, features
 
 from ..studio.detections import load_reels
 from .examples import with_mirror_images
+from .parameters import load_weights
 
 _WIDTH, _STEPS, _BATCH = 128, 6000, 256
 _INPUT_NOISE = 0.1  # there are few characters, and the networks must not learn them
@@ -24,7 +25,7 @@ def _examples(reels: Path, proposal: Path, held_out: bool) -> tuple[Tensor, Tens
     """Inputs and true axes, each (parts, frames, n)."""
     shots, seen = with_mirror_images(*load_reels(reels, held_out))
     view = aim_at(seen.rays, seen.confidence, np.eye(3))
-    weights = {name: torch.from_numpy(array).float() for name, array in np.load(proposal).items()}
+    weights = load_weights(proposal)
     inputs = torch.from_numpy(features(view, seen.confidence, seen.hints, shots.up))
     axes = torch.cat(
         [forward(weights, some, functional.silu)["axes"] for some in inputs.split(256)]

@@ -1,8 +1,8 @@
 """Imitates the detector, so that all of the corpus can be trained on without rendering it.
 
 A small network learns from the rendered shots what the detector typically reports on a pose, and
-how far it strays. The straying itself is replayed: each imitated shot takes the whole course of
-some rendered shot's errors, with their bursts, lapses and swaps of left and right.
+how far it strays. The straying itself is replayed: each imitated shot blends the courses of two
+rendered shots' errors, with their bursts, lapses and swaps of left and right.
 """
 
 from dataclasses import dataclass
@@ -14,13 +14,14 @@ from numpy.random import Generator
 from scipy.special import expit, logit
 
 from solocap.core import rotations as rot
-from solocap.core.arrays import BoolArray, FloatArray, length
+from solocap.core.arrays import BoolArray, FloatArray, IntArray, length
 from solocap.core.body import JOINTS, sites
 from solocap.core.evidence import POINTS
 from solocap.core.lifting.swaps import find_swaps, swap
 
 from ..motion_data.shots import Shots
 from ..studio.detections import Detections
+from .misreading import misread
 
 # Roughly where the other points lie: on which bone, and where on the left one.
 _ANCHORS = {
@@ -37,6 +38,7 @@ _ANCHORS = {
 _CHANNEL_SIZES = np.array([0.05, 0.05, 1.0, 2.0, 0.08, 0.1], "f4")
 DEPTH_CHANNELS = slice(4, 6)
 _FIT_STEPS = 4000
+_BLEND = 0.6  # radians towards a second shot's errors, or the network would learn each by heart
 
 
 @dataclass(frozen=True)
@@ -78,47 +80,58 @@ class Sight:
 
 class Imitation:
     def __init__(self, shots: Shots, seen: Detections) -> None:
+        """The second half of the shots are the first half's mirror images."""
         sight = Sight.of(shots)
         report = sight.report(seen)
         joints = report[..., : len(JOINTS), :]
-        self._swaps = find_swaps(joints[..., :2], joints[..., 2] > 0, sight.anchors[..., :2])
-        report = swap(report, self._swaps, DEPTH_CHANNELS)
-        self._found = report[..., 2] > 0
+        swaps = find_swaps(joints[..., :2], joints[..., 2] > 0, sight.anchors[..., :2])
+        report = swap(report, swaps, DEPTH_CHANNELS)
+        found = report[..., 2] > 0
         report[..., :2] -= sight.anchors[..., :2]
         report[..., 2:4] = logit(report[..., 2:4].clip(1e-3, 1 - 1e-4))
         report /= _CHANNEL_SIZES
-        self._network = _fit(_describe(sight), report, self._found)
-        typical, spread = self._expect(sight)
-        self._strays = (report - typical) / spread * self._found[..., None]
+        # On the shots that it was fitted to, the errors would look smaller than they are.
+        fitted = np.arange(len(report)) % (len(report) // 2) < len(report) // 5
+        self._network = _fit(_describe(sight.anchors[fitted]), report[fitted], found[fitted])
+        typical, spread = self._expect(sight.anchors[~fitted])
+        self._found, self._swaps = found[~fitted], swaps[~fitted]
+        self._strays = (report[~fitted] - typical) / spread * self._found[..., None]
 
-    def _expect(self, sight: Sight) -> tuple[FloatArray, FloatArray]:
+    def _expect(self, anchors: FloatArray) -> tuple[FloatArray, FloatArray]:
         with torch.no_grad():
-            typical, log_spread = _split(self._network(torch.from_numpy(_describe(sight))))
+            typical, log_spread = _split(self._network(torch.from_numpy(_describe(anchors))))
         return typical.numpy(), log_spread.exp().numpy()
+
+    def _donors(self, count: int, frames: int, rng: Generator) -> tuple[IntArray, IntArray]:
+        """Rendered shots, each played to and fro from any frame at about its pace."""
+        last = self._strays.shape[1] - 1
+        pace = rng.choice([1.0, 1.0, 0.7, 1.4], (count, 1))
+        played = rng.integers(2 * last, size=(count, 1)) + (pace * np.arange(frames)).astype(int)
+        return rng.integers(len(self._strays), size=(count, 1)), abs(played % (2 * last) - last)
 
     def report(
         self, sight: Sight, bias: FloatArray, noise: FloatArray, rng: Generator
     ) -> FloatArray:
         """`bias` and `noise` (shots,) scale the typical and the stray error, 1 being real."""
-        typical, spread = self._expect(sight)
-        count, frames = typical.shape[:2]
-        order = np.where(rng.random((count, 1)) < 0.5, np.arange(frames), np.arange(frames)[::-1])
-        donor = rng.integers(len(self._strays), size=(count, 1)), order
+        count, frames = sight.anchors.shape[:2]
+        donor, other = (self._donors(count, frames, rng) for _ in range(2))
+        blend = rng.normal(0, _BLEND, (count, 1, 1, 1)).astype("f4")
+        stray = np.cos(blend) * self._strays[donor] + np.sin(blend) * self._strays[other]
         bias, noise = bias[:, None, None, None], noise[:, None, None, None]
-        stray = spread * self._strays[donor] * _CHANNEL_SIZES
-        report = typical * _CHANNEL_SIZES + stray
-        error = bias * (report - stray)[..., :2] + noise * stray[..., :2].clip(-0.8, 0.8)
-        report[..., :2] = sight.anchors[..., :2] + error
+        stray *= self._expect(sight.anchors)[1] * _CHANNEL_SIZES
+        stray[..., :2] = noise * stray[..., :2].clip(-0.8, 0.8)
+        believed, stray[..., :2] = misread(sight.anchors, stray[..., :2], rng)
+        report = self._expect(believed)[0] * _CHANNEL_SIZES
+        report[..., :2] = believed[..., :2] + bias * report[..., :2]
+        report += stray
         report[..., 2:4] = expit(report[..., 2:4])
         report[..., 2] *= self._found[donor] | (noise[..., 0] == 0)
         return swap(report, self._swaps[donor] * (noise[..., 0, 0] > 0.3), DEPTH_CHANNELS)
 
 
-def _describe(sight: Sight) -> FloatArray:
-    speed = length(np.gradient(sight.anchors[..., :2], axis=1))
-    return np.concatenate(
-        [3 * sight.anchors.reshape(*speed.shape[:2], -1), 10 * speed.clip(0, 0.3)], -1
-    )
+def _describe(anchors: FloatArray) -> FloatArray:
+    speed = length(np.gradient(anchors[..., :2], axis=1))
+    return np.concatenate([3 * anchors.reshape(*speed.shape[:2], -1), 10 * speed.clip(0, 0.3)], -1)
 
 
 def _split(output: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

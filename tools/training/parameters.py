@@ -5,7 +5,10 @@ matrices, so the shipped network knows of neither.
 """
 
 import math
+from collections.abc import Mapping
+from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -21,6 +24,10 @@ _USUAL = {"follow": 0.4, "depth": -0.8, "joint_error": -3.0, "other_error": -2.5
 _SIZES = {"joints": 0.12, "follow": 0.04, "depth": 0.08, "axes": 0.5, "velocity": 0.15, "up": 0.15}
 _SIZES |= {"contacts": 2.0, "proportions": 0.05, "joint_error": 0.5, "other_error": 0.4}
 _PATCHES = WINDOW // PATCH
+
+
+def load_weights(path: Path) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array).float() for name, array in np.load(path).items()}
 
 
 def _per_output(values: dict[str, float]) -> Tensor:
@@ -40,8 +47,11 @@ def _kernels() -> Tensor:
 
 
 class Parameters:
-    def __init__(self, features: FloatArray) -> None:
-        """`features` (windows, WINDOW, FEATURES) is a sample of the input."""
+    def __init__(self, features: FloatArray, start: Mapping[str, Tensor] | None) -> None:
+        """`features` (windows, WINDOW, FEATURES) is a sample of the input.
+
+        With trained weights to `start` from, the free parameters are the change to those.
+        """
         patches = torch.from_numpy(features).reshape(-1, PATCH * FEATURES)
         variances, directions = torch.linalg.eigh(patches.T.cov())
         variances, directions = variances[-_INPUTS:], directions[:, -_INPUTS:]
@@ -63,11 +73,18 @@ class Parameters:
                 f"value{block}": _matrix(WIDTH, HIDDEN),
                 f"merge{block}": _matrix(HIDDEN, WIDTH, 0.3),
             }
+        self._offsets: dict[str, Tensor] = {}
+        if start:
+            self.free = {name: 0 * tensor for name, tensor in self.free.items()}
+            self._offsets = {name: start[name] - w for name, w in self._folded().items()}
         for tensor in self.free.values():
             tensor.requires_grad_()
 
     def weights(self) -> dict[str, Tensor]:
         """As `network.forward` takes them."""
+        return {name: w + self._offsets.get(name, 0) for name, w in self._folded().items()}
+
+    def _folded(self) -> dict[str, Tensor]:
         free, patches = self.free, torch.arange(_PATCHES)
         lags, enter = patches - patches[:, None] + _PATCHES - 1, self._whiten @ free["enter"]
         return (

@@ -15,10 +15,10 @@ from solocap.core.lifting.network import forward
 
 from ..motion_data.corpus import Corpus
 from .examples import Batch, Examples
-from .parameters import WIDTH, Parameters
+from .parameters import WIDTH, Parameters, load_weights
 
 _BATCH = 64
-_RATE = 3e-3
+_RATE, _LATER_RATE = 3e-3, 1.5e-3
 _REPORT_STEPS = 250
 # Metres of joint error that a unit of error in a bone's axes is worth. Nothing else shows how the
 # head, hands and feet are turned.
@@ -81,18 +81,22 @@ class _Batches(torch.utils.data.Dataset[Batch]):
         return self._examples.training(_BATCH, np.random.default_rng([1, step]))
 
 
-def train(corpus: Corpus, reels: Path, output: Path, steps: int) -> None:
-    """`output` is rewritten every few hundred steps, so that a run can be tried while it goes."""
+def train(corpus: Corpus, reels: Path, output: Path, steps: int, start: Path | None) -> None:
+    """From scratch, or on from the network in `start`.
+
+    `output` is rewritten every few hundred steps, so that a run can be tried while it goes.
+    """
     torch.manual_seed(0)
     torch.set_num_threads(1)  # the other core makes the examples
     torch.set_flush_denormal(True)
     examples = Examples(corpus, reels)
     held_out = examples.held_out()
-    parameters = Parameters(examples.training(16 * _BATCH, np.random.default_rng(0))["features"])
+    sample = examples.training(16 * _BATCH, np.random.default_rng(0))["features"]
+    parameters = Parameters(sample, start and load_weights(start))
     free = list(parameters.free.values())
     optimiser = SOAP(
         free,
-        lr=_RATE,
+        lr=_LATER_RATE if start else _RATE,
         betas=(0.9, 0.99),
         weight_decay=0.02,
         precondition_frequency=30,

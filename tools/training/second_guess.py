@@ -24,6 +24,7 @@ from solocap.core.lifting.second_guess import (
 )
 
 from .examples import Batch, Examples
+from .parameters import load_weights
 
 _BATCHES, _EVERY = 400, 3  # of the proposal's examples, and of their frames
 _WIDTH, _STEPS, _BATCH = 256, 12000, 384
@@ -81,7 +82,7 @@ def _examples(batch: Batch, proposal: dict[str, Tensor]) -> list[FloatArray]:
 
 
 def gather(examples: Examples, proposal: Path) -> list[Tensor]:
-    weights = {name: torch.from_numpy(array).float() for name, array in np.load(proposal).items()}
+    weights = load_weights(proposal)
     batches = (examples.training(64, np.random.default_rng([2, n])) for n in range(_BATCHES))
     parts = zip(*(_examples(batch, weights) for batch in batches))
     return [torch.from_numpy(np.concatenate(part)) for part in parts]
