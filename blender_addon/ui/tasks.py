@@ -75,12 +75,12 @@ class InChild(Reporting):
         request: tuple[str, Job] = self.request(context, self._task.folder)
         self._task.child.send(*request)
 
-    def perform(self: bpy.types.Operator, context: bpy.types.Context) -> None:
+    def perform(self: bpy.types.Operator, context: bpy.types.Context) -> set[str] | None:
         try:
             self._start(context)
             while (result := self._task.result()) is None:
                 time.sleep(_POLL_S / 5)
-            self.finish(context, result)
+            return self.finish(context, result)
         finally:
             Task.stop()
 

@@ -67,7 +67,7 @@ def _apply_pick(
     """A pick that spreads gives way to the `earlier` ones, the nearer it comes to their frames."""
     at, own = np.arange(frames.start, frames.stop), np.arange(pick.first, pick.last + 1)
     change, share = (interpolate(at, own, each) for each in course(candidates, pick))
-    shares = np.outer(share * _weights(pick.first, pick.last, frames), pick.joints)
+    shares: FloatArray = np.outer(share * _weights(pick.first, pick.last, frames), pick.joints)
     for other in earlier:
         if pick.fades and abs(other.frame - pick.frame) > _SAME_MOMENT:
             theirs = ease((at - pick.frame) / (other.frame - pick.frame))

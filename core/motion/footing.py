@@ -16,7 +16,7 @@ from .whole_clip import Goals
 
 _SEEN = 0.015  # metres across the view, of a joint that was detected with full confidence
 _ERRATIC = 3.0  # by which a joint on an erratic bone loses precision
-_PICK_PRECISION = 0.0005**-2
+_PICK_PRECISION = 0.0015**-2  # any stiffer, and the solver's steps overshoot
 _FORCED_ON_FLOOR = (0.2, 0.12)  # metres up, of a contact that the animator asked for
 
 

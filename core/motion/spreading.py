@@ -31,8 +31,9 @@ def course(candidates: Candidates, pick: Pick) -> tuple[FloatArray, FloatArray]:
     picked, steady = offered[away == 0], smooth(offered, _STEADY_FRAMES)
     near = np.exp(-((away / (2 * _STEADY_FRAMES)) ** 2))[:, None, None]
     change = steady + near * (picked - steady[away == 0])
-    if not pick.fades:
-        return change, np.ones(len(away))
+    if not pick.fades:  # in a like pose it holds, whether or not its like is among the candidates
+        alike = np.exp(-_moved(candidates, pick)[0])[:, None, None]
+        return change + alike * (picked - change), np.ones(len(away))
     return picked + _OFFERED * (change - picked), _shares(candidates, pick)
 
 
@@ -41,16 +42,25 @@ def _bones(joints: FloatArray) -> FloatArray:
     return np.diff(joints.reshape(*joints.shape[:-2], 4, 3, 3), axis=-2).reshape(-1, 4, 6)
 
 
-def _shares(candidates: Candidates, pick: Pick) -> FloatArray:
-    """1 on the picked frame, and never rising away from it. Limbs count as far as it moves them."""
+def _moved(candidates: Candidates, pick: Pick) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Over its range: how far its limbs have left their pose, and come round to it; their doubt.
+
+    Limbs count as far as the pick moves them.
+    """
     frames, at = slice(pick.first, pick.last + 1), pick.frame - pick.first
     [change] = _bones(changes(candidates.joints[pick.frame], pick.limb)[pick.candidate])
     firsts, sizes = _bones(candidates.joints[frames, 0]), (change**2).sum(1) + 1e-6
     moved, weights = firsts - firsts[at], sizes / sizes.sum()
     caught_up = ((moved * change).sum(2) / sizes).clip(0)
-    doubt = smooth(candidates.doubt[frames] @ weights, _STEADY_FRAMES) + 0.01
-    shares = np.exp(-((moved**2).sum(2) / _MOVED**2 + _CAUGHT_UP * caught_up) @ weights)
-    shares *= (doubt / doubt[at]) ** _SURER
+    left = (moved**2).sum(2) / _MOVED**2
+    return left @ weights, caught_up @ weights, candidates.doubt[frames] @ weights
+
+
+def _shares(candidates: Candidates, pick: Pick) -> FloatArray:
+    """1 on the picked frame, and never rising away from it."""
+    left, caught_up, doubt = _moved(candidates, pick)
+    doubt, at = smooth(doubt, _STEADY_FRAMES) + 0.01, pick.frame - pick.first
+    shares = np.exp(-left - _CAUGHT_UP * caught_up) * (doubt / doubt[at]) ** _SURER
     shares[at] = 1
     before, after = (np.minimum.accumulate(side) for side in (shares[at::-1], shares[at:]))
     return np.concatenate([before[:0:-1], after])

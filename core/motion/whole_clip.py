@@ -7,7 +7,7 @@ system is banded, and a long clip is solved a window at a time.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import grey_closing, maximum_filter1d, uniform_filter1d
 from scipy.special import softmax
 
 from .. import rotations as rot
@@ -143,6 +143,7 @@ class _Window:
         # Jitter changes sign from frame to frame, and a punch does not.
         brisk = length(smooth(jolts, _SUDDEN_FRAMES * pace)) * pace**2
         error = (np.trace(goals.precision[1:-1], axis1=2, axis2=3) / 2) ** -0.5 @ _NEAR_JOINTS
+        error = grey_closing(error, (3, 1))  # or the one frame that a pick holds would be a kink
         self._sudden = maximum_filter1d(brisk, 3, axis=0) / (_SUDDEN * error * amounts.clip(1))
 
         self._grip, self._grounded, self._support = np.zeros((3, *places.shape[:2]))

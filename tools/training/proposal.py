@@ -92,7 +92,7 @@ def train(corpus: Corpus, reels: Path, output: Path, steps: int, start: Path | N
     examples = Examples(corpus, reels)
     held_out = examples.held_out()
     sample = examples.training(16 * _BATCH, np.random.default_rng(0))["features"]
-    parameters = Parameters(sample, start and load_weights(start))
+    parameters = Parameters(sample, load_weights(start) if start else None)
     free = list(parameters.free.values())
     optimiser = SOAP(
         free,
