@@ -26,7 +26,7 @@ _FRAMES_A_SEARCH = {True: 60, False: 200}
 _LOADING = 3  # searches that loading the optimiser counts as
 _NEIGHBOURS = 6  # frames each way that a find is tried on
 _FAINT = 0.05  # heat that counts as a peak
-_RIVAL = 0.5  # share of the strongest peak that a better one needs
+_RIVAL = 0.4  # heat that a better peak needs; among fainter ones, the choice is chance
 _ELSEWHERE = 0.12  # metres between a detected point and the peak that the search prefers
 _FOLLOWS = 0.08  # metres a frame that such a peak may move
 _FIND_COST = 2.5  # of a find that scores as well as the first candidate
@@ -115,7 +115,7 @@ def _corrected(lifting: Lifting, frame: int, peaks: IntArray) -> Lifting:
     torn = (
         (length(maps.peaks[twins] - spots[:, None]) < _ELSEWHERE) & (maps.heat[twins] > _FAINT)
     ).any(1)
-    strong = (peaks > 0) & (heat > _RIVAL * np.maximum(maps.heat[:, 0], 0.5))
+    strong = (peaks > 0) & (heat > _RIVAL)
     moving = np.flatnonzero(strong & ~torn & (length(spots - detected) > _ELSEWHERE))
     if not len(moving):
         return lifting
