@@ -149,8 +149,9 @@ def _story(folder: Path, clip: str) -> Steps:
     before, resolving._BRIEF_FRAMES = pose(), 0  # as if the take were a long one
     hands.run(ops.resolve, "INVOKE_DEFAULT", height=1.2)
     yield from hands.screenshot("resolve")
-    yield from hands.press("RET")
-    assert Task.running, "re-solving leaves Blender free"
+    for value in ("PRESS", "RELEASE"):
+        hands.window.event_simulate("RET", value, x=hands.area.x + 150, y=hands.area.y + 150)
+    yield from hands.until(lambda: Task.running)  # Blender is free meanwhile
     yield from hands.until(lambda: not Task.running)
     assert pose() != before, "re-solving changes the height"
     yield from hands.press("Z", ctrl=True)
