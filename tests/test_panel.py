@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import replace
+from unittest.mock import Mock
 
 import bpy
 import numpy as np
@@ -24,6 +25,7 @@ from solocap.blender_addon.scene.strip import strip_triangles
 from solocap.blender_addon.scene.tracks import Track
 from solocap.blender_addon.ui.capturing import Portraits
 from solocap.blender_addon.ui.reporting import review_of
+from solocap.blender_addon.ui.review_panels import SOLOCAP_PT_choices
 from solocap.blender_addon.ui.tasks import Task
 from solocap.core.arrays import dot, length
 from solocap.core.body import BONES, JOINTS, sites
@@ -179,6 +181,15 @@ def test_stepping_goes_through_the_candidates(rig):
     refused(ops.pick, "0 to 7", candidate=8)
     bpy.context.scene.frame_set(200)
     refused(ops.pick, "outside the take", candidate=1)
+
+
+def test_a_long_list_of_picks_says_how_many_it_leaves_out(rig):
+    for frame in range(5, 85, 8):
+        pick(1, frame, scope="frame")
+    SOLOCAP_PT_choices.draw(panel := Mock(), bpy.context)
+    column = panel.layout.column()
+    assert column.row.call_count == 8
+    column.label.assert_called_once_with(text="and 2 further away")
 
 
 def test_the_strip_and_the_jumps_follow_the_doubt(walk_take, scene):

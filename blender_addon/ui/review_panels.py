@@ -1,5 +1,6 @@
 """The Review panel, with its fixes and choices, and the Finish panel."""
 
+from heapq import nsmallest
 from typing import TYPE_CHECKING
 
 import bpy
@@ -123,8 +124,8 @@ class SOLOCAP_PT_choices(_UnderReview, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         review, column = review_of(context), self.layout.column(align=True)
         choices, now = review.take.choices.all(), review.solver_frame(context.scene.frame_current)
-        near = sorted(range(len(choices)), key=lambda index: abs(choices[index].first - now))
-        for index in sorted(near[:_MOST_LISTED], key=lambda index: choices[index].first):
+        near = nsmallest(_MOST_LISTED, range(len(choices)), lambda i: abs(choices[i].first - now))
+        for index in sorted(near, key=lambda index: choices[index].first):
             each = choices[index]
             first, last = review.scene_frames([each.first, each.last]).round()
             icon = {
