@@ -13,7 +13,7 @@ from ..core.revise import with_settings
 from ..core.settings import Reading, Settings
 from ..core.solve import STAGES, solve
 from ..core.take import Take
-from .files import reading_of
+from .files import reading_of, replacing
 from .sources import kind_of
 
 # Is told the stage under way, and the share of the job that is done.
@@ -78,6 +78,12 @@ def _stored(source: Path, reading: Reading, settings: Settings) -> Take:
         name: value for name, value in vars(settings).items() if value != getattr(Settings(), name)
     }
     return solved_again(take, replace(take.settings, **given))
+
+
+def write_take(take: Take, path: Path) -> None:
+    """For another process to read."""
+    with replacing(path) as partial:
+        partial.write_bytes(take_file.dump(take))
 
 
 @one_blas_thread

@@ -39,7 +39,7 @@ def serve() -> NoReturn:
     from .backdrop import write_backdrop
     from .clip_job import run_job
     from .people import write_portraits
-    from .pipeline import solved_again
+    from .pipeline import solved_again, write_take
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
@@ -52,7 +52,7 @@ def serve() -> NoReturn:
                 say(result=write_backdrop(job, progress))
             elif request["task"] == "resolve":
                 take = take_file.load(job.source.read_bytes())
-                job.output.write_bytes(take_file.dump(solved_again(take, job.options.settings)))
+                write_take(solved_again(take, job.options.settings), job.output)
                 say(result=job.output)
             else:
                 say(result=run_job(job, progress))

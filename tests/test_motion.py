@@ -105,7 +105,7 @@ def test_a_pull_up_rises_and_is_not_dragged_to_the_floor(heading):
     truth = puppet.turned(puppet.pose(puppet.standing(1.1 + rise), ankles, wrists), heading)
     found = places(puppet.film(truth))
     across, depth, height = np.ptp(found[:, 0], axis=0)
-    assert (across, height) == pytest.approx((0, 0.45), abs=0.05) and depth < 0.15
+    assert (across, height) == pytest.approx((0, 0.45), abs=0.05) and depth < 0.11
     assert np.ptp(found[:, paired("Hand"), 2], axis=0).max() < 0.15
     assert found[:, paired("Hand"), 2].min() > 1.7
 

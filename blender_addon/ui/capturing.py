@@ -11,7 +11,7 @@ from ...core.errors import SolocapError
 from ...core.settings import Keying
 from ..sources import TAKE, VIDEOS
 from .reporting import OnTake, Reporting, review_of
-from .tasks import InChild, SOLOCAP_OT_cancel
+from .tasks import InChild, SOLOCAP_OT_cancel, found_again
 
 if TYPE_CHECKING:
     from ..jobs import Job
@@ -42,7 +42,6 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         if fields.rig:
             with object_mode(context):
                 read_target(fields.rig, {})
-        # An undo in the meantime replaces every object, but keeps their numbers.
         self._rig, self._standard = fields.rig and fields.rig.session_uid, fields.standard
         return "capture", self._job
 
@@ -58,7 +57,7 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         take = take_file.load(job.output.read_bytes())
         name = job.source.stem
         keying = job.options.keying
-        rig = next((each for each in scene.objects if each.session_uid == self._rig), None)
+        rig = found_again(scene, self._rig)
         own = not rig and not self._standard
         rig = rig or new_rig(context, take, name, keying, self._standard)
         record = Record(
@@ -143,17 +142,16 @@ class SOLOCAP_OT_show_footage(InChild, OnTake, bpy.types.Operator):
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
         from platformdirs import user_cache_path
 
-        from ...core import take_file
         from ...core.settings import Reading
         from ..jobs import Job, Options
+        from ..pipeline import write_take
         from ..scene.footage_camera import check_matchable
         from ..scene.stored import stamp_of
 
         check_matchable(review := review_of(context))
         self._rig = review.playing.rig.session_uid
         record = review.record
-        take = folder / f"take{TAKE}"
-        take.write_bytes(take_file.dump(review.take))
+        write_take(review.take, take := folder / f"take{TAKE}")
         movie = user_cache_path("solocap") / "footage" / f"{stamp_of(review.playing.action)}.mp4"
         options = Options(Reading(record.footage_fps), keying=record.keying)
         return "backdrop", Job(Path(record.source), movie, options, take=take)

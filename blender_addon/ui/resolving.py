@@ -11,7 +11,7 @@ from ..scene.marks import playing_take
 from ..sources import TAKE
 from .fields import TakeFields, split
 from .reporting import OnTake, review_of
-from .tasks import InChild
+from .tasks import InChild, found_again
 
 if TYPE_CHECKING:
     from ...core.take import Take
@@ -65,8 +65,8 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         return self.follow(context) if self.options.is_invoke else super().perform(context)
 
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
-        from ...core import take_file
         from ..jobs import Job, Options
+        from ..pipeline import write_take
         from ..scene.stored import stamp_of
 
         review = review_of(context)
@@ -74,7 +74,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         self._owner = review.playing.rig.session_uid
         options = Options(settings=self.solving(review.take.settings))
         job = Job(folder / f"old{TAKE}", folder / f"new{TAKE}", options)
-        job.source.write_bytes(take_file.dump(review.take))
+        write_take(review.take, job.source)
         return "resolve", job
 
     def finish(self, context: bpy.types.Context, path: str) -> None:
@@ -82,8 +82,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         from ..scene.reviewing import Review
         from ..scene.stored import stamp_of
 
-        owner = next((o for o in context.scene.objects if o.session_uid == self._owner), None)
-        playing = playing_take(owner, self._frame)
+        playing = playing_take(found_again(context.scene, self._owner), self._frame)
         if not playing or stamp_of(playing.action) != self._stamp:
             raise SolocapError("the take was changed meanwhile, and is left so; re-solve again")
         self._key(context, Review(playing), take_file.load(Path(path).read_bytes()))

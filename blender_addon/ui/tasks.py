@@ -57,6 +57,11 @@ class Task:
             cls.running = None
 
 
+def found_again(scene: bpy.types.Scene, uid: int | None) -> bpy.types.Object | None:
+    """An undo during a task replaces every object, but keeps their numbers."""
+    return next((each for each in scene.objects if each.session_uid == uid), None)
+
+
 class InChild(Reporting):
     """`request` says what the child does, and `finish` takes its result into the scene.
 

@@ -95,10 +95,9 @@ def _pelvis_shift(
 
     The first axis is the leg. A millimetre bends a straight knee far more than a bent one.
     """
-    along = unit(spans)
-    weights = ((support + 0.02) / (1.02 - (length(spans) / reaches) ** 2) / 50)[..., None, None]
+    along, borne = unit(spans), (support + 0.02)[..., None]
+    weights = (borne / (1.02 - (length(spans) / reaches)[..., None] ** 2) / 50)[..., None]
     stiffness = weights * (along[..., None] * along[..., None, :] + _SIDEWAYS * np.eye(3))
-    borne = (support + 0.02)[..., None]
     sway = smooth((borne * shifts).sum(0), _SWAY_S * rate) / smooth(borne.sum(0), _SWAY_S * rate)
     pull = rot.rotate(stiffness, shifts) + _SIDEWAYS * weights[..., 0] * (sway - shifts) * (1, 1, 0)
     total, pull = (smooth(each.sum(0), _PELVIS_S * rate) for each in (stiffness, pull))
