@@ -45,10 +45,7 @@ class Video:
     @contextmanager
     def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
-            with (
-                self._path.open("rb") as file,
-                av.open(file, "r", metadata_errors="ignore") as container,
-            ):
+            with self._path.open("rb") as file, av.open(file, "r") as container:
                 cover = av.stream.Disposition.attached_pic
                 streams = [each for each in container.streams.video if not each.disposition & cover]
                 if not streams:

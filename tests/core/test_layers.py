@@ -1,14 +1,13 @@
 """Imports point one way, and the solver stands on numpy, scipy and cma alone."""
 
 import ast
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def imports(pattern):
@@ -33,14 +32,6 @@ def test_core_imports_only_numpy_scipy_and_cma():
 def test_capturing_needs_no_blender(pattern):
     forbidden = ("bpy", "solocap.blender_addon.scene", "solocap.blender_addon.ui")
     assert not [name for name in imports(f"blender_addon/{pattern}") if name.startswith(forbidden)]
-
-
-def test_enabling_the_addon_imports_no_solver():
-    code = (
-        "import os, sys, bpy, solocap; solocap.register();"
-        "os._exit(sum(name in sys.modules for name in ('scipy', 'cv2', 'av', 'ai_edge_litert')))"
-    )
-    assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0
 
 
 def test_package_and_extension_agree():

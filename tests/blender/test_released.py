@@ -12,7 +12,7 @@ from solocap.core.body import BONES
 from solocap.core.motion.choices import Bridge, Choices, Contact, Pick
 from solocap.core.retarget import bone_map
 
-RELEASED = Path(__file__).parent / "released"
+RELEASED = Path(__file__).parents[1] / "released"
 CHOICES = Choices((Pick(7, 2, 5, 9, 1),), (Contact(0, 3, 0, True),), (Bridge(10, 12, 3),))
 
 

@@ -1,6 +1,8 @@
 """The panel's operators, and a take's life in a .blend."""
 
 import json
+import subprocess
+import sys
 import time
 from dataclasses import replace
 from unittest.mock import Mock
@@ -360,3 +362,11 @@ def test_disabling_the_addon_leaves_nothing_behind():
     solocap.unregister()
     assert not any(ours())
     solocap.register()
+
+
+def test_enabling_the_addon_imports_no_solver():
+    code = (
+        "import os, sys, bpy, solocap; solocap.register();"
+        "os._exit(sum(name in sys.modules for name in ('scipy', 'cv2', 'av', 'ai_edge_litert')))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0
