@@ -1,6 +1,5 @@
 """Opens the file that holds a user's rig."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import bpy
@@ -8,9 +7,8 @@ import bpy
 from ...core.errors import SolocapError
 from ..quiet import STDERR, STDOUT, silenced
 from .armature import activate, object_mode
-from .fbx_file import describe
-from .marks import FBX_SOURCE
 from .operator_errors import cause_of, need_format
+from .origin import remember_origin
 from .rigify import is_generated
 
 RIG_FORMATS = (".blend", ".fbx", ".glb", ".gltf")
@@ -44,9 +42,8 @@ def open_rig(path: Path, name: str | None) -> bpy.types.Object:
     except RuntimeError as error:
         raise SolocapError(f"{path}: it cannot be opened ({cause_of(error)})") from error
     rig = _choose(path, name)
+    remember_origin(rig, path)
     if kind == ".fbx":
-        space, nodes = describe(path)
-        rig[FBX_SOURCE] = asdict(space) | {"node": rig.name in nodes}
         _disconnect(rig)
     return rig
 
