@@ -10,12 +10,23 @@ _SLOTTED = bpy.app.version >= (4, 4)
 def new_action(rig: bpy.types.Object, name: str) -> bpy.types.Action:
     """An empty action, playing on `rig`."""
     action = bpy.data.actions.new(name)
-    animation = rig.animation_data_create()
-    animation.action = action
     if _SLOTTED:
-        animation.action_slot = action.slots.new("OBJECT", rig.name)
+        action.slots.new("OBJECT", rig.name)
         action.layers.new("Layer").strips.new(type="KEYFRAME")
+    assign(rig.animation_data_create(), action)
     return action
+
+
+def assign(player: bpy.types.AnimData | bpy.types.NlaStrip, action: bpy.types.Action) -> None:
+    """Plays an action from `new_action`, or a copy of one."""
+    player.action = action
+    if _SLOTTED:
+        player.action_slot = action.slots[0]
+
+
+def is_bound(player: bpy.types.AnimData | bpy.types.NlaStrip) -> bool:
+    """Whether it has an action that takes effect. From Blender 4.4 that needs a slot."""
+    return bool(player.action and (not _SLOTTED or player.action_slot))
 
 
 def channels(action: bpy.types.Action) -> Any:
