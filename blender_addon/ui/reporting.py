@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import bpy
 
-from ...core.errors import SolocapError
+from ...core.errors import NothingChanged, SolocapError
 from ..scene.marks import playing_take
 
 if TYPE_CHECKING:
@@ -56,7 +56,8 @@ class Reporting:
         try:
             return work() or {"FINISHED"}
         except SolocapError as error:
-            self.report({"ERROR"}, sentence(error))
+            level = "WARNING" if isinstance(error, NothingChanged) else "ERROR"
+            self.report({level}, sentence(error))
             return {"CANCELLED"}
 
     def execute(self: bpy.types.Operator, context: bpy.types.Context) -> set[str]:
