@@ -11,6 +11,7 @@ from ...core import rotations as rot
 from ...core.arrays import FloatArray, length
 from ...core.body import BONES, PARENTS, TIPS, Body
 from ...core.retarget.skeleton import OBJECT
+from .mannequin import add_mannequin
 from .marks import OURS
 
 ROOT = "root"
@@ -70,7 +71,7 @@ def build_armature(
 def add_armature(
     context: bpy.types.Context, body: Body, name: str, rooted: bool
 ) -> bpy.types.Object:
-    """The default armature, in its T-pose over the origin.
+    """The default armature and its mannequin, in a T-pose over the origin.
 
     Y runs along each bone, and Z is forward, or up where the bone points forward. Knees, elbows and
     the spine then all bend about their own X.
@@ -89,4 +90,6 @@ def add_armature(
     matrices[:, :3, 3] = heads / scene_unit()
     rig = build_armature(context, name, parents, matrices, length(along) / scene_unit())
     rig.data[OURS] = True
+    rig.data.display_type, rig.show_in_front = "STICK", True  # or the mannequin would hide it
+    add_mannequin(rig, body, scene_unit())
     return rig
