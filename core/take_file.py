@@ -90,6 +90,8 @@ def _build(kind: Any, arrays: dict[str, Any], prefix: str) -> Any:
             values[field] = from_plain(hint, json.loads(arrays[name].tobytes()))
         elif is_dataclass(hint):
             values[field] = _build(hint, arrays, name + ".")
+        elif name not in arrays and hasattr(kind, field):
+            continue  # a field with a default may be absent
         elif (array := arrays[name]).ndim == 0 or field == "image_size":
             values[field] = tuple(array.tolist()) if array.ndim else array.item()
         else:
