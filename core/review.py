@@ -1,4 +1,4 @@
-"""Where in a take the animator should look."""
+"""Where in a take the animator should look, and whether it is poor as a whole."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import binary_closing
 
 from .arrays import BoolArray, FloatArray, runs
+from .body import LIMB_NAMES
 from .evidence import enough_joints
 from .lifting.candidates import DOUBTFUL
 from .lifting.unseen import unseen_limbs
@@ -13,6 +14,10 @@ from .motion.choices import Contact
 from .take import Take
 
 _APART = 5  # frames; stretches closer than this are one
+# A result is poor from these shares of its frames on. Clean footage has next to none of each, and
+# a fast sport that is well filmed is doubtful on up to a quarter.
+_POOR_EMPTY, _POOR_DOUBTFUL, _POOR_UNSEEN = 0.1, 1 / 3, 0.5
+_POOR_EMPTY_S = 2.0  # with nobody in it, however long the clip
 
 
 @dataclass(frozen=True)
@@ -56,3 +61,43 @@ def doubtful_stretches(take: Take) -> list[Stretch]:
             )
         )
     return found
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """What is poor about a result, and what to do about it. The panel has a row for each."""
+
+    finding: str
+    advice: str
+
+    def __str__(self) -> str:
+        return f"{self.finding}; {self.advice}"
+
+
+def shortfall(take: Take, frames: slice = slice(None), mirror: bool = False) -> Shortfall | None:
+    """What is poor about these of the solver's frames, or None. A doubt that was picked is settled.
+
+    With `mirror`, limbs are named as they are keyed.
+    """
+    empty = gaps(take)[frames]
+    if not len(empty):
+        return None
+    doubtful = (open_doubt(take)[frames].max(1) > DOUBTFUL).mean()
+    hidden = np.roll(unseen(take)[frames].mean(0), 2 * mirror)
+    findings, advice = [], []
+    if empty.mean() >= _POOR_EMPTY or empty.sum() >= _POOR_EMPTY_S * take.motion.rate:
+        findings.append(f"nobody was seen in {_percent(empty.mean())} of the clip")
+        advice.append("trim that part, or film again with more light and the whole body in view")
+    if doubtful >= _POOR_DOUBTFUL or (findings and doubtful >= _POOR_EMPTY):
+        findings.append(f"the pose is doubtful in {_percent(doubtful)} of the clip")
+        advice.append("review the doubtful moments in Blender, or film again from another side")
+    if limbs := [name for name, share in zip(LIMB_NAMES, hidden) if share >= _POOR_UNSEEN]:
+        were, them = ("were", "them") if len(limbs) > 1 else ("was", "it")
+        names = " and ".join(limbs)
+        findings.append(f"the {names} {were} out of view in {_percent(hidden.max())} of the clip")
+        advice.append(f"key {them} yourself, or film again with the whole body in view")
+    return Shortfall(", and ".join(findings), advice[0]) if findings else None
+
+
+def _percent(share: float) -> str:
+    return f"{max(share, 0.01):.0%}"
