@@ -7,12 +7,12 @@ whichever Windows has, so a process that detects loads the `msvc-runtime` wheel'
 
 import ctypes
 import os
-import platform
 import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from traceback import walk_tb
 
 from ..core.errors import SolocapError
 
@@ -21,18 +21,15 @@ _RUNTIME_PARTS = ("vcruntime140_1.dll", "vcruntime140_threads.dll", _RUNTIME)
 _OLDEST_RUNTIME = (14, 38)
 _NAMES = {"ai_edge_litert": "LiteRT", "av": "PyAV", "cv2": "OpenCV", "scipy": "SciPy"}
 _NEEDS = {
-    "Windows": "It needs 64-bit Windows 10 or later, and on an N edition the Media Feature Pack.",
-    "Darwin": "It needs macOS 15.2 or later on Apple silicon.",
-    "Linux": "It needs glibc 2.28 or later.",
+    "win32": "64-bit Windows 10 or later, and on an N edition the Media Feature Pack",
+    "darwin": "macOS 15.2 or later on Apple silicon",
+    "linux": "glibc 2.28 or later",
 }
-_REINSTALL = (
-    "install Solocap again and restart Blender. Blender 4.2 to 5.0 take the python3.11 zip, and "
-    "later ones the python3.13 zip."
-)
+_REINSTALL = "install Solocap again, from the zip for your system and Blender, and restart Blender"
 
 
 def _runtime_folder() -> Path | None:
-    """The wheel's folder that has every part of the runtime. pip and Blender place it apart."""
+    """The wheel's folder that has every part of the runtime, wherever pip or Blender put it."""
     from importlib.metadata import distributions
 
     for wheel in distributions(name="msvc-runtime"):
@@ -58,7 +55,7 @@ def load_runtime() -> None:
     """Loads the wheel's runtime, unless the process has one. Call it before importing numpy."""
     if sys.platform == "win32" and not _loaded_runtime() and (folder := _runtime_folder()):
         for name in _RUNTIME_PARTS:
-            ctypes.WinDLL(folder / name)
+            ctypes.WinDLL(str(folder / name))
 
 
 def require_runtime() -> None:
@@ -85,18 +82,20 @@ def explaining_imports() -> Iterator[None]:
     """Turns a failed import into an error that names the library, the cause and the way out."""
     try:
         yield
-    except ImportError as error:
-        raise SolocapError(_explanation(error)) from error
-
-
-def _explanation(error: ImportError) -> str:
-    from traceback import walk_tb
-
-    importers = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
-    packages = [name.partition(".")[0] for name in (*importers, error.name or "a library")]
-    library = next((_NAMES[name] for name in packages if name in _NAMES), packages[-1])
-    cause = " ".join(str(error).split()).rstrip(".")
-    if isinstance(error, ModuleNotFoundError):
-        return f"{library} cannot be loaded ({cause}); {_REINSTALL}"
-    needs = _NEEDS.get(platform.system(), "")
-    return f"{library} cannot be loaded ({cause}). {needs} If you have that, {_REINSTALL}"
+    except (ImportError, OSError) as error:
+        importing = [
+            frame.f_globals["__name__"].partition(".")[0]
+            for frame, _ in walk_tb(error.__traceback__)
+            if frame.f_code.co_name == "<module>"
+        ]
+        library = next((name for name in importing if name in _NAMES), None)
+        if isinstance(error, ImportError):
+            library = library or (error.name or "a library").partition(".")[0]
+        if not library:  # an OSError counts only where a library loads its own parts with ctypes
+            raise
+        cause = " ".join(str(error).split()).rstrip(".")
+        remedy = f"; {_REINSTALL}"
+        if not isinstance(error, ModuleNotFoundError) and (needs := _NEEDS.get(sys.platform)):
+            remedy = f". It needs {needs}. If you have that, {_REINSTALL}"
+        message = f"{_NAMES.get(library, library)} cannot be loaded ({cause}){remedy}"
+        raise SolocapError(message) from error

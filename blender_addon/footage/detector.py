@@ -4,15 +4,20 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
 from ...core.arrays import FloatArray, IntArray
 from ...core.evidence import OPPOSITE_POINTS, PEAKS, POINTS
+from ..libraries import explaining_imports, require_runtime
 from ..quiet import STDERR, silenced
 from .crop import Crop
 from .detector_models import LANDMARK_MODEL, PERSON_MODEL, read_model
-from .pruning import without_output
+
+require_runtime()
+with explaining_imports():
+    from ai_edge_litert.interpreter import Interpreter
+
+    from .pruning import without_output
 
 # BlazePose's index of each left point, and the step to its right twin.
 _LEFT = {"eye": 2, "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 17, "index": 19}
