@@ -39,13 +39,15 @@ def write_backdrop(job: Job, progress: Progress) -> Path:
     times = np.arange(len(take.keyed_frames(rate))) / rate
     scale = min(_SIDE / max(evidence.image_size), 1)
     size = [2 * max(round(side * scale / 2), 1) for side in evidence.image_size]
+    # Through a stall the joints wait with the picture.
+    lead = np.median(np.diff(evidence.times)) / 2 if len(evidence.times) > 1 else 0
     colours = (RIGHT, LEFT) if keying.mirror else (LEFT, RIGHT)
 
     def pictures() -> Iterator[IntArray]:
         footage = open_footage(job.source, job.options.reading.fps)
         for time, image in zip(times, images_at(footage, evidence.footage_time(times))):
             picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-            frame = abs(evidence.times - time).argmin()
+            frame = np.searchsorted(evidence.times, time + lead, "right") - 1
             for ends in EDGES[(evidence.confidence[frame, EDGES] > 0).all(1)]:
                 sides = ends // (LIMBS.size // 2)
                 draw_line(

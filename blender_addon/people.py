@@ -12,7 +12,7 @@ def write_portraits(source: Path, reading: Reading, folder: Path) -> list[Path]:
     """`person_1.png` is the most prominent."""
     import cv2
 
-    from .footage.cast import find_cast
+    from .footage.cast import NOBODY, find_cast
     from .footage.opening import open_footage
     from .footage.watching import detector
 
@@ -22,7 +22,7 @@ def write_portraits(source: Path, reading: Reading, folder: Path) -> list[Path]:
         footage = open_footage(source, reading.fps)
         cast = find_cast(detector(), footage, reading.at(footage.fps).trim)
         if not cast:
-            raise SolocapError("no person was found")
+            raise SolocapError(NOBODY)
     paths = [folder / f"person_{number}.png" for number in range(1, len(cast) + 1)]
     for person, path in zip(cast, paths):
         with replacing(path) as partial:

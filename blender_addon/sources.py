@@ -1,9 +1,11 @@
 """What kind of input a path is. A folder of numbered frames is one input."""
 
+import json
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections import defaultdict
 from pathlib import Path
+
+from ..core.errors import SolocapError
 
 VIDEOS = (
     ".mp4",
@@ -24,22 +26,15 @@ VIDEOS = (
     ".ogv",
     ".gif",
 )
-IMAGES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
+IMAGES = (".jpg", ".jpeg", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp")
+IMAGES += (".avif", ".heic", ".heif")
 KEYPOINTS, TAKE = (".json", ".csv"), ".solocap"
-_NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")
-
-
-def frame_numbers(names: Sequence[str]) -> list[int]:
-    """From 0, of names in order. One that is missing leaves a gap; steps of ten are no gaps."""
-    numbers = [int(found[2]) if (found := _NUMBERED.fullmatch(Path(n).stem)) else 0 for n in names]
-    step = min((b - a for a, b in pairwise(numbers)), default=1)
-    if step <= 0:
-        return list(range(len(names)))
-    return [(number - numbers[0]) // step for number in numbers]
+_NUMBERED = re.compile(r"(.*?)([0-9]+)([^0-9]*)", re.DOTALL)
+_LARGEST_FRAME = 2_000_000  # bytes of one frame's keypoints
 
 
 def natural_order(name: str) -> list[str | int]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]{1,30})", name))]
 
 
 def listing(folder: Path) -> list[Path]:
@@ -48,13 +43,84 @@ def listing(folder: Path) -> list[Path]:
     return sorted(shown, key=lambda path: natural_order(path.name))
 
 
+def is_one_frame(document: object) -> bool:
+    """Whether parsed JSON is the keypoints of a single image, as OpenPose or MMPose write them."""
+    if isinstance(document, dict):
+        if "people" in document or "bodies" in document:
+            return True
+        document = document.get("instance_info")
+    return isinstance(document, list) and all(
+        isinstance(each, dict) and "keypoints" in each and "image_id" not in each
+        for each in document
+    )
+
+
+def _is_frame_file(path: Path) -> bool:
+    """Numbered JSON files can as well be whole clips, such as take1.json and take2.json."""
+    if path.suffix.lower() in IMAGES or path.name.endswith("_keypoints.json"):
+        return True
+    try:
+        return path.stat().st_size < _LARGEST_FRAME and is_one_frame(json.loads(path.read_bytes()))
+    except (OSError, ValueError, RecursionError):
+        return False
+
+
+def _pattern(path: Path) -> tuple[str, str] | None:
+    """What stands before and after the last number in its stem."""
+    return (found[1], found[3]) if (found := _NUMBERED.fullmatch(path.stem)) else None
+
+
+def _inputs_in(folder: Path) -> list[Path]:
+    suffixes = (*VIDEOS, *IMAGES, ".json", TAKE)
+    return [path for path in listing(folder) if path.suffix.lower() in suffixes]
+
+
+def _sequences(files: list[Path]) -> list[list[Path]]:
+    """The sets of frames among a folder's inputs that differ only in a number, longest first.
+
+    There are none in a folder of mostly other things, or in a camera's, whose videos are numbered
+    along with its photographs. A set less than half as long as the longest is strays.
+    """
+    groups, videos = defaultdict(list), set()
+    for path in files:
+        if path.suffix.lower() in VIDEOS:
+            videos.add(_pattern(path))
+        elif path.suffix.lower() != TAKE and (pattern := _pattern(path)):
+            groups[pattern, path.suffix.lower()].append(path)
+    found = [
+        group
+        for (pattern, _), group in groups.items()
+        if len(group) > 1 and pattern not in videos and _is_frame_file(group[0])
+    ]
+    found.sort(key=len, reverse=True)
+    found = [group for group in found if 2 * len(group) >= len(found[0])]
+    frames = sum(map(len, found))
+    others = sum(path.suffix.lower() != TAKE for path in files) - frames
+    return found if not others or frames > max(others, 2) else []
+
+
 def sequence_in(folder: Path) -> list[Path]:
-    """Its images or OpenPose files, if they differ only in a number and no other input is there."""
-    files = [p for p in listing(folder) if p.suffix.lower() in (*VIDEOS, *IMAGES, ".json", TAKE)]
-    frames = [p for p in files if p.suffix.lower() in IMAGES or p.name.endswith("_keypoints.json")]
-    found = [_NUMBERED.fullmatch(path.stem) for path in frames]
-    patterns = {each and (each[1], each[3], path.suffix) for each, path in zip(found, frames)}
-    return frames if len(files) == len(frames) > 1 and len(patterns) == 1 and all(found) else []
+    """Its numbered images or keypoint files, if it is a folder of frames."""
+    return [path for sequence in _sequences(_inputs_in(folder)) for path in sequence]
+
+
+def clips_in(folder: Path) -> list[Path]:
+    """The inputs that lie directly in a folder. The folder stands for its sequence, if it has one.
+
+    A single video beside a sequence is taken for its preview. Several are clips of their own.
+    """
+    files = _inputs_in(folder)
+    if not _sequences(files):
+        return files
+    several = sum(path.suffix.lower() in VIDEOS for path in files) > 1
+    own = (TAKE, *VIDEOS) if several else (TAKE,)
+    return [folder, *(path for path in files if path.suffix.lower() in own)]
+
+
+def strays_in(folder: Path) -> list[Path]:
+    """The files beside a sequence that could be inputs, and are left out."""
+    used = {*sequence_in(folder), *clips_in(folder)}
+    return [path for path in _inputs_in(folder) if path not in used]
 
 
 def kind_of(source: Path) -> str:
@@ -65,4 +131,15 @@ def kind_of(source: Path) -> str:
 
 
 def files_of(source: Path) -> list[Path]:
-    return (sequence_in(source) or [source]) if source.is_dir() else [source]
+    """Every file that is read for an input."""
+    if not source.is_dir():
+        return [source]
+    sequences = _sequences(_inputs_in(source))
+    if not sequences:
+        raise SolocapError("it is not a folder of numbered frames; give a sequence its own folder")
+    if len(sequences) > 1:
+        one, other = (sequence[0].name for sequence in sequences[:2])
+        raise SolocapError(
+            f"it holds more than one sequence ({one}, {other}); give each its own folder"
+        )
+    return sequences[0]

@@ -53,6 +53,7 @@ class Evidence:
     frame_count: int  # the footage's length at that rate
     start: float = 0.0  # seconds of the file before the first frame
     slow_motion: float = 1.0  # seconds of the file to one of `times`
+    person: int = 0  # as --person numbers them; 0 in takes that did not record it
 
     @classmethod
     def of_points(

@@ -6,13 +6,16 @@ from itertools import pairwise
 import numpy as np
 
 from . import rotations as rot
-from .arrays import BoolArray, FloatArray, interpolate
+from .arrays import BoolArray, FloatArray, interpolate, length
 from .camera import Lens, track_turns
 from .evidence import Evidence, enough_joints
 from .framewise import Framewise
 
 _RATE = 30.0  # frames a second that the network was trained around
 _SHORTEST = 3  # frames
+# Over less than these seconds, or times the usual interval, interpolated points beat a gap.
+_STALL_S, _STALL = 0.4, 2.5
+_MOVED = 0.15  # of the body's size
 
 
 def solving_rate(fps: float) -> float:
@@ -60,14 +63,17 @@ class Shot:
         share = sample(known)
         scale = 1 / np.maximum(share, 1e-9)[..., None]
         rays = sample(lens.rays(evidence.pixels[self.sources]) @ turns * known[..., None]) * scale
-        nearest = np.rint(sample(np.arange(len(times)))).astype(int)
+        position = sample(np.arange(len(times)))
+        nearest = np.rint(position).astype(int)
+        stalled = _stalls(times, evidence.pixels[self.sources], confidence)[position.astype(int)]
+        filmed = ~stalled | (abs(at - times[nearest]) < 0.5 / solving_rate(evidence.fps))
         peaks = evidence.peaks[self.sources][nearest]
         sightings = Sightings(
             np.where(share[..., None] > 0, rays, rot.Z),
-            sample(confidence) * (share > 0.85),
+            sample(confidence) * (share > 0.85) * filmed[:, None],
             sample(evidence.hints[self.sources] * known[..., None]) * scale,
             lens.rays(peaks[..., :2]) @ turns[nearest, None],
-            peaks[..., 2] * known[nearest, :12, None],
+            peaks[..., 2] * known[nearest, :12, None] * filmed[:, None, None],
             rot.frame(*np.moveaxis(sample(turns)[..., :2], -1, 0)),
         )
         # A jump cut keeps the background, and with it the edges that were last found.
@@ -76,6 +82,22 @@ class Shot:
         frame = own.min() if len(own) else earlier.max(initial=0)
         edges = evidence.edges[evidence.edge_frames == frame]
         return sightings, lens.rays(edges) @ all_turns[frame]
+
+
+def _stalls(times: FloatArray, pixels: FloatArray, confidence: FloatArray) -> BoolArray:
+    """(frames,): the next frame comes so late, and finds the body so changed, that it is a gap.
+
+    A body that is found where it was has kept still: some files store no frames while nothing moves.
+    """
+    stalls, intervals = np.zeros(len(times), bool), np.diff(times)
+    usual = np.median(intervals) if len(intervals) else 0
+    for frame in np.flatnonzero(intervals > max(_STALL_S, _STALL * usual)):
+        both = (confidence[frame : frame + 2, :12] > 0).all(0)
+        before, after = pixels[frame : frame + 2, :12][:, both]
+        stalls[frame] = not both.any() or (
+            length(after - before).max() > _MOVED * length(np.ptp(before, axis=0))
+        )
+    return stalls
 
 
 def shots_of(evidence: Evidence) -> list[Shot]:

@@ -19,6 +19,7 @@ class BackgroundTracker:
         self._key = self._corners = np.zeros((0, 2), "f4")
         self._planted = 0
         self._to_key = np.eye(3)
+        self.lost = False  # the last image's background could not be matched to the one before
 
     def follow(self, image: IntArray, performer: FloatArray | None) -> tuple[FloatArray, float]:
         """The homography from this image's pixels to the last one's, avoiding `performer`.
@@ -30,6 +31,7 @@ class BackgroundTracker:
         free = free_of(performer, scale, grey.shape)
         change = 0.0 if self._before is None else cv2.mean(cv2.absdiff(grey, self._before))[0] / 255
         to_key = self._measure(grey, free)
+        self.lost = to_key is None
         step = np.eye(3) if to_key is None else np.linalg.solve(self._to_key, to_key)
         if to_key is None or len(self._corners) < 0.6 * self._planted:
             corners = cv2.goodFeaturesToTrack(grey, _CORNERS, 0.01, _SIDE / 30, mask=free)

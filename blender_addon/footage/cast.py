@@ -14,7 +14,9 @@ from .crop import Crop
 from .detector import Detection, Detector
 from .finding import bodies_in, heat, unusual_regions, usual_regions
 from .frames import Footage, Frame
+from .pictures import brightened
 
+NOBODY = "no person was found; film in more light, with the whole body in view and larger"
 _SAMPLE_S, _SAMPLES = 3.0, (3, 30)
 _SAME_PERSON = 0.6  # likeness
 _SAME_PLACE = 0.1  # of a body's crop
@@ -89,7 +91,7 @@ def _grouped(seen: list[Appearance]) -> list[Person]:
 
 def _appearances(detector: Detector, frames: Iterable[Frame]) -> Iterable[Appearance]:
     for frame in frames:
-        image = frame.image()
+        image = brightened(frame.image())
         bodies = bodies_in(detector, image, usual_regions(image))
         seen: list[Appearance] = []
         for body in bodies or bodies_in(detector, image, unusual_regions(image)):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
-from ...core.arrays import FloatArray, IntArray, length
+from ...core.arrays import BoolArray, FloatArray, IntArray, length
 from ...core.evidence import OPPOSITE_POINTS, Evidence, enough_joints
 
 NEW_SCENE = 0.07  # change of the whole picture
@@ -11,6 +11,7 @@ _SPIKE, _SLIGHT_SPIKE = 2.2, 1.4  # times the change of the frames around
 _SUDDEN = 1.8  # times the body's usual step
 _JUMP, _LEAP = 0.12, 1.0  # of the body's radius: beside a spike in the picture, and by itself
 _SHORTEST_S = 0.3
+_STALL = 4.5  # times the usual interval
 
 
 def _spikes(values: FloatArray, floor: float) -> FloatArray:
@@ -20,10 +21,13 @@ def _spikes(values: FloatArray, floor: float) -> FloatArray:
     return values / (around + floor)
 
 
-def find_cuts(evidence: Evidence, changes: FloatArray | None) -> IntArray:
+def find_cuts(
+    evidence: Evidence, changes: FloatArray | None, lost: BoolArray | None = None
+) -> IntArray:
     """A cut is one frame that differs far more from the last than its neighbours do.
 
     `changes` is how much each picture differs from the last. Keypoints have only the body to tell.
+    `lost` is where the background could not be followed from the last picture.
     """
     if len(evidence.times) < 3:
         return np.zeros(0, int)
@@ -44,7 +48,9 @@ def find_cuts(evidence: Evidence, changes: FloatArray | None) -> IntArray:
     if changes is None:
         strength = _spikes(jumps, 0.02) / 2 * (jumps > _LEAP)
     else:
-        changed = changes[1:] / pace
+        # After a stall, another background is another shot, however long the stall was.
+        elsewhere = (pace > _STALL) & (changes[1:] > NEW_SCENE) & (lost is not None and lost[1:])
+        changed = changes[1:] / np.where(elsewhere, 1, pace)
         # A codec's key frame is a spike too, but the body goes on through it.
         jumped = (jumps > _JUMP) & (jumps > _SUDDEN * median_filter(jumps, 7))
         spikes = _spikes(changed, 0.0005)

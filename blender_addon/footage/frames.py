@@ -9,17 +9,20 @@ from ...core.errors import SolocapError
 from ...core.settings import LONGEST_SIDE
 
 _WORKING_SIDE = 1920  # pixels; the detector sees 256, so more only costs time
+_THUMBNAIL_SIDE = 320
 
 
 @dataclass(frozen=True)
 class Frame:
     time: float  # seconds from the footage's first frame
     image: Callable[[], IntArray]  # RGB bytes (height, width, 3), upright, with square pixels
+    # Grey bytes of `thumbnail_size`, where they can be had without making the image.
+    thumbnail: Callable[[], IntArray] | None = None
 
 
 class Footage(Protocol):
     fps: float  # as the header has it
-    duration: float | None  # seconds, likewise
+    duration: float | None  # seconds
 
     def frames(self, start: float = 0.0) -> Iterator[Frame]:
         """From the one nearest to `start` on."""
@@ -28,18 +31,33 @@ class Footage(Protocol):
         """A frame at or soon after each of the increasing `times`, as far as there is one."""
 
 
-def working_size(width: float, height: float) -> tuple[int, int]:
+def check_size(width: float, height: float) -> None:
     if max(width, height) > LONGEST_SIDE:
-        raise SolocapError(f"its pictures are larger than {LONGEST_SIDE} pixels a side")
-    scale = min(1, _WORKING_SIDE / max(width, height))
+        raise SolocapError(f"it is larger than {LONGEST_SIDE} pixels a side; scale it down")
+
+
+def working_size(width: float, height: float) -> tuple[int, int]:
+    check_size(width, height)
+    return _scaled(width, height, min(1, _WORKING_SIDE / max(width, height)))
+
+
+def thumbnail_size(width: float, height: float) -> tuple[int, int]:
+    """Each side is a multiple of four."""
+    columns, rows = _scaled(width, height, _THUMBNAIL_SIDE / 4 / max(width, height))
+    return 4 * columns, 4 * rows
+
+
+def _scaled(width: float, height: float, scale: float) -> tuple[int, int]:
     return max(round(width * scale), 1), max(round(height * scale), 1)
 
 
 def images_at(footage: Footage, times: FloatArray) -> Iterator[IntArray]:
-    """The picture that is nearest to each of the increasing `times`."""
-    frames = footage.frames(times[0])
-    shown, coming = next(frames), next(frames, None)
+    """The picture that is on screen at each of the increasing `times`, to half a frame."""
+    frames, half = footage.frames(times[0]), 0.5 / footage.fps
+    if (shown := next(frames, None)) is None:
+        raise SolocapError("it ends before the take starts, so it is not the take's footage")
+    coming = next(frames, None)
     for time in times:
-        while coming and coming.time - time < time - shown.time:
+        while coming and coming.time - time < min(time - shown.time, half):
             shown, coming = coming, next(frames, None)
         yield shown.image()

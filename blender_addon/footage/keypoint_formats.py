@@ -4,18 +4,19 @@ import csv
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ...core.arrays import FloatArray
 from ...core.errors import SolocapError
 from ...core.evidence import POINTS
-from ..sources import frame_numbers, natural_order
+from ..sources import is_one_frame, natural_order
 from .keypoint_layouts import BY_COUNT, FEET, HANDS, SYNONYMS
+from .numbering import frame_numbers
 
 _LARGEST_MB = 500
 _FORMATS = "COCO, OpenPose, AlphaPose or MMPose JSON"
@@ -26,6 +27,7 @@ _INDEX |= {
     for theirs, ours in SYNONYMS.items()
 }
 _FURTHEST = 1e6  # pixels
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -35,27 +37,65 @@ class Sheet:
 
 
 def read_sheet(files: Sequence[Path]) -> Sheet:
-    """Several files are the frames of one OpenPose run."""
+    """Several files are the frames of one run, a file to a frame."""
     if sum(path.stat().st_size for path in files) > _LARGEST_MB * 1e6:
         raise SolocapError(f"it is larger than {_LARGEST_MB} MB")
     if files[0].suffix.lower() == ".csv":
         raise SolocapError(_why_not_csv(files[0]))
+    if len(files) == 1:
+        return _parsed(files[0], _clip)
+    people = {}
+    for path in files:
+        try:
+            people[path.name] = _parsed(path, _frame)
+        except SolocapError as error:
+            raise SolocapError(f"{path.name}: {error}") from error
+    return _by_name(people)
+
+
+def _parsed(path: Path, read: Callable[[Any], _T]) -> _T:
     try:
-        documents = [json.loads(path.read_bytes()) for path in files]
+        document = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise SolocapError(f"it is not valid JSON ({error})") from error
     try:
-        if "people" in (first := documents[0]):
-            return Sheet(
-                dict(zip(frame_numbers([f.name for f in files]), map(_openpose, documents)))
-            )
-        if "annotations" in first:
-            return _coco(first)
-        if "instance_info" in first:
-            return _mmpose(first["instance_info"], first["meta_info"].get("keypoint_id2name", {}))
-        return _mmpose(first, {}) if "instances" in first[0] else _alphapose(first)
+        return read(document)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise SolocapError(f"it is not a keypoint file that Solocap reads: {_FORMATS}") from error
+
+
+def _clip(document: Any) -> Sheet:
+    if is_one_frame(document):
+        return Sheet({0: _frame(document)})
+    if isinstance(document, dict):
+        if "annotations" in document:
+            return _coco(document)
+        if "instance_info" in document:
+            return _mmpose(document["instance_info"], _mmpose_names(document))
+        # AlphaPose's imitations of OpenPose have each frame under its image's name.
+        return _by_name({image: _openpose(frame) for image, frame in document.items()})
+    if isinstance(document[0], list):  # MMPose's predictions: a list of people for each image
+        return Sheet(dict(enumerate(map(_frame, document))))
+    return _mmpose(document, ()) if "instances" in document[0] else _alphapose(document)
+
+
+def _frame(document: Any) -> list[FloatArray]:
+    """The people in one image."""
+    if isinstance(document, list):
+        return _instances(document, ())
+    if "instance_info" in document:
+        return _instances(document["instance_info"], _mmpose_names(document))
+    return _openpose(document)
+
+
+def _by_name(people: dict[str, list[FloatArray]]) -> Sheet:
+    """Frames ordered and timed by the numbers in their names, or else one after the other."""
+    names = sorted(people, key=natural_order)
+    numbers = frame_numbers(names)
+    stems = {PureWindowsPath(name).stem.lstrip("0") for name in names}
+    if numbers is None and len(stems) < len(names):
+        raise SolocapError("two of its images have the same name, so they are not of one video")
+    return Sheet(dict(zip(numbers or range(len(names)), map(people.__getitem__, names))))
 
 
 def _why_not_csv(path: Path) -> str:
@@ -97,6 +137,8 @@ def _named(names: Sequence[str]) -> Sequence[str]:
 
 
 def _openpose(document: Any) -> list[FloatArray]:
+    if "bodies" in document:  # its earliest form
+        return [_person(each["joints"]) for each in document["bodies"]]
     return [
         _person(each["pose_keypoints_2d" if "pose_keypoints_2d" in each else "pose_keypoints"])
         + _person(each.get("hand_left_keypoints_2d", []), HANDS[0])
@@ -106,26 +148,37 @@ def _openpose(document: Any) -> list[FloatArray]:
 
 
 def _coco(document: Any) -> Sheet:
-    """Each image is a frame, in the order of their ids."""
-    images = sorted(document["images"], key=lambda image: natural_order(str(image["id"])))
+    """Its ids are often arbitrary, so they number the frames only if nothing else does."""
+    images = document["images"]
     sizes = {(int(image.get("width", 0)), int(image.get("height", 0))) for image in images}
     if len(sizes) > 1:
         raise SolocapError("its images differ in size, so they are not the frames of one video")
     names = {kind["id"]: kind.get("keypoints", []) for kind in document.get("categories", [])}
-    frames = {image["id"]: frame for frame, image in enumerate(images)}
-    people: dict[int, list[FloatArray]] = {frame: [] for frame in frames.values()}
+    people: dict[str, list[FloatArray]] = {str(image["id"]): [] for image in images}
+    if len(people) < len(images):
+        raise SolocapError("two of its images have the same id")
     for kind in names.values():
         _named(kind)
     for each in document["annotations"]:
-        if each["image_id"] in frames:
+        if str(each["image_id"]) in people:
             person = _person(each.get("keypoints", []), names.get(each.get("category_id"), ()))
             for part, layout in zip(("foot", "lefthand", "righthand"), (FEET, *HANDS)):
                 person = np.where(
                     person[:, 2:] > 0, person, _person(each.get(f"{part}_kpts", []), layout)
                 )
-            people[frames[each["image_id"]]].append(person)
+            people[str(each["image_id"])].append(person)
     size = sizes.pop()
-    return Sheet(people, size if min(size) > 0 else None)
+    sheet = _by_name(dict(zip(_coco_names(images), people.values())))
+    return replace(sheet, size=size if min(size) > 0 else None)
+
+
+def _coco_names(images: Any) -> list[str]:
+    """The images' names, from the first of their fields that holds a number of each one's own."""
+    for field in ("file_name", "frame_id"):
+        names = [str(image.get(field, "")) for image in images]
+        if len(set(names)) == len(names) and all(re.search("[0-9]", name) for name in names):
+            return names
+    return [str(image["id"]) for image in images]
 
 
 def _alphapose(results: Any) -> Sheet:
@@ -133,21 +186,26 @@ def _alphapose(results: Any) -> Sheet:
     by_image = defaultdict(list)
     for each in results:
         by_image[str(each["image_id"])].append(_person(each["keypoints"]))
-    images = sorted(by_image, key=natural_order)
-    return Sheet({frame: by_image[image] for frame, image in zip(frame_numbers(images), images)})
+    return _by_name(by_image)
 
 
-def _mmpose(frames: Any, numbered: dict[str, str]) -> Sheet:
-    names = _named([numbered[key] for key in sorted(numbered, key=int)])
-    if "instances" not in frames[0]:  # of one image
-        frames = [{"frame_id": 0, "instances": frames}]
-    people: dict[int, list[FloatArray]] = {}
-    for frame in frames:
-        found = people[int(frame["frame_id"])] = []
-        for each in frame["instances"]:
-            if np.shape(each["keypoints"])[-1] == 3:
-                raise SolocapError("it holds 3D points; Solocap needs the 2D ones, in pixels")
-            found.append(
-                _person(np.column_stack([each["keypoints"], each["keypoint_scores"]]), names)
-            )
+def _mmpose_names(document: Any) -> Sequence[str]:
+    numbered = document["meta_info"].get("keypoint_id2name", {})
+    return _named([numbered[key] for key in sorted(numbered, key=int)])
+
+
+def _mmpose(frames: Any, names: Sequence[str]) -> Sheet:
+    people = {int(frame["frame_id"]): _instances(frame["instances"], names) for frame in frames}
+    if len(people) < len(frames):
+        raise SolocapError("two of its frames have the same frame_id, so they are not of one video")
     return Sheet(people)
+
+
+def _instances(instances: Any, names: Sequence[str]) -> list[FloatArray]:
+    """MMPose's people in one image."""
+    if any(np.shape(each["keypoints"])[-1] == 3 for each in instances):
+        raise SolocapError("it holds 3D points; Solocap needs the 2D ones, in pixels")
+    return [
+        _person(np.column_stack([each["keypoints"], each["keypoint_scores"]]), names)
+        for each in instances
+    ]

@@ -1,5 +1,6 @@
 """Evidence from 2D joints that another tool found."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,12 +14,17 @@ from ...core.settings import Reading, check_length
 from ..sources import files_of
 from .cuts import find_cuts
 from .frame_rates import nearest_standard
+from .frames import Frame
 from .keypoint_formats import read_sheet
+from .repeats import Repeats
 
 _PHOTO_FPS = 30.0
 _MOST_PEOPLE = 30  # a frame; the largest are kept
 _COAST_S = 0.5  # for which a lost person is expected to go on as they went
 _STEADY = 0.25  # share of each step that goes into a track's velocity
+_BORDER = 0.05  # of the picture, by which a point may lie beyond it
+_MOST_OUTSIDE = (0.6, 0.15)  # share of points beyond a size that the file states, and a given one
+_SIGNATURE_SIZE = 2000.0  # of a body, at which its points change about as much as a picture does
 
 
 @dataclass
@@ -71,7 +77,7 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
     first, last = min(sheet.people, default=0), max(sheet.people, default=0)
     if reading.fps is None and last > first:
         raise SolocapError("a keypoint file has no frame rate; give one with --fps")
-    if not (size := sheet.size or reading.image_size):
+    if not (sheet.size or reading.image_size):
         raise SolocapError("it does not say how large its pictures were; give --image-size WxH")
     fps = reading.fps or _PHOTO_FPS
     start, stop = (
@@ -79,8 +85,10 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
     )
     if start > last:
         raise SolocapError(f"the trim starts after its end, at {(last - first) / fps:.4g} seconds")
-    frames = range(start, min(stop, last) + 1)
-    check_length(len(frames) / fps / reading.slow_motion)
+    check_length((min(stop, last) + 1 - start) / fps / reading.slow_motion)
+    # A tool that looked at every second frame did not miss anybody on the others.
+    stride = math.gcd(*(frame - first for frame in sheet.people)) or 1
+    frames = range(start + (first - start) % stride, min(stop, last) + 1, stride)
 
     tracks = _tracks({f: found for f, found in sheet.people.items() if f in frames}, _COAST_S * fps)
     if not tracks:
@@ -88,14 +96,45 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
     if reading.person > len(tracks):
         raise SolocapError(f"there is no person {reading.person}: {len(tracks)} found")
     points, poses = np.zeros((len(frames), len(POINTS), 3)), tracks[reading.person - 1].poses
-    points[np.array(list(poses)) - start] = list(poses.values())
-    if abs(points[..., :2]).max() <= 2:
-        raise SolocapError("its points are fractions of the picture; Solocap needs pixels")
-    times = np.arange(len(frames)) / fps / reading.slow_motion
-    evidence = Evidence.of_points(points, times, size, nearest_standard(fps))
+    points[[frames.index(frame) for frame in poses]] = list(poses.values())
+    size = _picture_size(points, sheet.size, reading.image_size)
+    times = np.arange(len(frames)) * stride / fps / reading.slow_motion
+    count = round(times[-1] * nearest_standard(fps)) + 1
+    evidence = Evidence.of_points(*_without_repeats(points, times), size, nearest_standard(fps))
     return replace(
         evidence,
         cuts=find_cuts(evidence, None),
-        start=(start - first) / fps,
+        frame_count=count,
+        start=(frames[0] - first) / fps,
         slow_motion=reading.slow_motion,
     )
+
+
+def _picture_size(
+    points: FloatArray, stated: tuple[int, int] | None, given: tuple[int, int] | None
+) -> tuple[int, int]:
+    """The file's own size if the points lie within it, or else the one that the user gave."""
+    found = points[points[..., 2] > 0]
+    if abs(found[:, :2]).max() <= 2:
+        raise SolocapError("its points are fractions of the picture; Solocap needs pixels")
+    # Detectors also guess at joints beyond the picture's edge, but are less sure of those.
+    sure = found[found[:, 2] >= 0.8 * np.percentile(found[:, 2], 75), :2]
+    sizes = [(size, most) for size, most in zip((stated, given), _MOST_OUTSIDE) if size]
+    for size, most in sizes:
+        if (abs(sure / size - 0.5) > 0.5 + _BORDER).any(1).mean() <= most:
+            return size
+    (width, height), (right, bottom) = sizes[-1][0], sure.max(0)
+    raise SolocapError(
+        f"its points lie outside the picture of {width}x{height}, as far as x = {right:.0f} and "
+        f"y = {bottom:.0f}; give the size that they were found at with --image-size WxH"
+    )
+
+
+def _without_repeats(points: FloatArray, times: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The points and times that are left. Repeated frames of a video give repeated keypoints."""
+    seen = enough_joints(points[..., 2])
+    scale = _SIGNATURE_SIZE / np.median([_size(person) for person in points[seen]])
+    repeats = Repeats(lambda frame: scale * frame.image()[:, :2])
+    frames = (Frame(time, person.copy) for time, person in zip(times[seen], points[seen]))
+    kept = ~seen | np.isin(times, [frame.time for frame in repeats.removed_from(frames)])
+    return points[kept], repeats.filmed_at(times[kept])

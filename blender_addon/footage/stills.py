@@ -1,7 +1,8 @@
 """A photograph, or a sequence of numbered images, as footage."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -9,43 +10,75 @@ import numpy as np
 
 from ...core.arrays import IntArray
 from ...core.errors import SolocapError
+from ...core.settings import LONGEST_SIDE
 from ..quiet import STDERR, silenced
-from ..sources import frame_numbers
-from .frames import Frame, working_size
+from .container import opened
+from .frames import Frame, check_size, working_size
+from .numbering import image_numbers
+from .video import Video
+
+# FFmpeg's names for what OpenCV decodes: it reads more kinds of TIFF, and is quicker on one image.
+_BY_OPENCV = ("jpeg_pipe", "png_pipe", "tiff_pipe", "bmp_pipe")
+_UNREADABLE = "it is damaged, or not an image"
+
+
+def is_plain_image(path: Path) -> bool:
+    """Whether it is a still JPEG, PNG, TIFF or BMP. One too large is refused from its header."""
+    with opened(path, "an image", headers_only=True) as stream:
+        if stream.container.format.name not in _BY_OPENCV:
+            return False
+        if not stream.cctx.width:  # FFmpeg withholds a size that it could not decode
+            raise SolocapError(
+                f"it is larger than {LONGEST_SIDE} pixels a side, or its header is damaged"
+            )
+        check_size(stream.cctx.width, stream.cctx.height)
+        return True
 
 
 def _read(path: Path) -> IntArray:
-    """Upright, as its EXIF tag says."""
+    """RGB bytes, upright as its EXIF tag says."""
+    if not is_plain_image(path):
+        first, *more = islice(Video(path).frames(), 2)
+        if more:
+            raise SolocapError("it is animated, so it is not one frame of a video")
+        return first.image()
     data = np.fromfile(path, "u1")
     try:
         with silenced(STDERR):
             image = cv2.imdecode(data, cv2.IMREAD_COLOR)
-    except cv2.error:
-        image = None
+    except cv2.error as error:
+        raise SolocapError(_UNREADABLE) from error
     if image is None:
-        raise SolocapError(f"{path.name} is damaged, or not an image")
+        raise SolocapError(_UNREADABLE)
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 
 
 class Stills:
     def __init__(self, paths: Sequence[Path], fps: float) -> None:
-        self._paths, self._times = paths, np.array(frame_numbers([p.name for p in paths])) / fps
+        numbered = sorted(zip(image_numbers([path.name for path in paths]), paths))
+        self._frames = [(number / fps, path) for number, path in numbered]
         self.fps = fps
-        self.duration: float | None = self._times[-1] + 1 / fps
-        self._shape = _read(paths[0]).shape
-        self._size = working_size(self._shape[1], self._shape[0])
+        self.duration: float | None = self._frames[-1][0] + 1 / fps
+        self._shape: tuple[int, ...] = ()
+        self._image(self._frames[0][1])
 
     def _image(self, path: Path) -> IntArray:
-        if (image := _read(path)).shape != self._shape:
-            raise SolocapError(
-                f"{path.name} differs in size, so these are not the frames of one video"
-            )
-        return cv2.resize(image, self._size, interpolation=cv2.INTER_AREA)
+        try:
+            image = _read(path)
+            self._shape = self._shape or image.shape
+            if image.shape != self._shape:
+                raise SolocapError("it differs in size, so these are not the frames of one video")
+        except SolocapError as error:
+            if len(self._frames) == 1:
+                raise
+            raise SolocapError(f"{path.name}: {error}") from error
+        size = working_size(image.shape[1], image.shape[0])
+        return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
     def frames(self, start: float = 0.0) -> Iterator[Frame]:
-        for time, path in zip(self._times, self._paths):
+        for time, path in self._frames:
             if time > start - 0.5 / self.fps:
-                yield Frame(float(time), partial(self._image, path))
+                yield Frame(time, cache(partial(self._image, path)))
 
     def samples(self, times: Sequence[float]) -> Iterator[Frame]:
         return (frame for time in times if (frame := next(self.frames(time), None)))

@@ -1,6 +1,6 @@
 """Watches footage and gathers the evidence."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -15,13 +15,15 @@ from ...core.evidence import HINTS, PEAKS, POINTS, Evidence
 from ...core.settings import Reading, check_length
 from ...core.sightings import solving_rate
 from .background import BackgroundTracker
-from .cast import find_cast
+from .cast import NOBODY, find_cast
 from .cuts import NEW_SCENE, find_cuts
 from .detector import Detection, Detector
 from .detector_models import HEAVY_MODEL, LANDMARK_MODEL
 from .edges import find_edges
 from .frame_rates import nearest_standard
-from .frames import Footage
+from .frames import Footage, Frame, thumbnail_size
+from .pictures import brightened
+from .repeats import Repeats
 from .second_look import looked_again
 from .tracking import Tracker
 
@@ -41,6 +43,7 @@ class _Notes:
     def __init__(self) -> None:
         self.rows: list[tuple[FloatArray | float, ...]] = []
         self.edges: list[tuple[FloatArray, int]] = []
+        self.lost: list[bool] = []
         self.size = (0, 0)
         self._background = BackgroundTracker()
         self._new_scene, self._edge_time = True, -np.inf
@@ -48,6 +51,7 @@ class _Notes:
     def add(self, time: float, image: IntArray, found: Detection | None) -> None:
         self.size = (image.shape[1], image.shape[0])
         step, change = self._background.follow(image, found.pixels if found else None)
+        self.lost.append(self._background.lost)
         self._new_scene |= change > NEW_SCENE
         if not found:
             shapes: tuple[Any, ...] = (
@@ -89,7 +93,9 @@ def watch(
     second_looks = [detector(model, cores) for model in models]
 
     stamps: list[float] = []
-    images = _needed_images(footage, reading, quality, stamps)
+    repeats = Repeats(_signature)
+    frames = repeats.removed_from(_trimmed(footage, reading, stamps))
+    images = _needed_images(frames, footage.fps, reading.slow_motion, quality)
     with ThreadPoolExecutor(1) as helper:
         coming, noted = helper.submit(next, images, None), helper.submit(lambda: None)
         while arrived := coming.result():
@@ -102,13 +108,16 @@ def watch(
             noted = helper.submit(notes.add, time, image, found)
             progress(min(time * reading.slow_motion / max(end - start, 1e-3), 1.0))
         noted.result()
+    if not stamps:
+        raise SolocapError("no frame of it lies within the trim")
     if not notes.edges:
-        raise SolocapError("no person was found")
+        raise SolocapError(NOBODY)
 
     fps = nearest_standard(_usual_rate(np.diff(stamps), footage.fps))
     changes, times, pixels, confidence, hints, peaks, background = map(np.array, zip(*notes.rows))
+    shown = stamps[0] + times * reading.slow_motion
     evidence = Evidence(
-        times,
+        times + (repeats.filmed_at(shown) - shown) / reading.slow_motion,
         pixels,
         confidence,
         hints,
@@ -123,26 +132,46 @@ def watch(
         stamps[0],
         reading.slow_motion,
     )
-    cuts = find_cuts(evidence, changes)
+    cuts = find_cuts(evidence, changes, np.array(notes.lost))
     background[cuts] = np.eye(3)
     return replace(evidence, cuts=cuts)
 
 
-def _needed_images(
-    footage: Footage, reading: Reading, quality: str, stamps: list[float]
-) -> Iterator[tuple[float, IntArray]]:
-    """Frames at about the solver's rate, with their real times. Every frame's stamp is noted."""
-    fps = footage.fps * reading.slow_motion
-    beat = max(fps // _DRAFT_RATE, 1) / fps if quality == "draft" else 1 / solving_rate(footage.fps)
-    due = 0.0
+def _trimmed(footage: Footage, reading: Reading, stamps: list[float]) -> Iterator[Frame]:
+    """The frames within the trim. Each one's time is added to `stamps`."""
     for frame in footage.frames(reading.trim[0]):
         if frame.time > reading.trim[1] + 0.5 / footage.fps:
             break
         stamps.append(frame.time)
-        check_length(time := (frame.time - stamps[0]) / reading.slow_motion)
-        if time >= due:
+        check_length((frame.time - stamps[0]) / reading.slow_motion)
+        yield frame
+
+
+def _signature(frame: Frame) -> FloatArray:
+    """Its thumbnail's means over blocks of four by four, in which noise averages out."""
+    if frame.thumbnail:
+        grey = frame.thumbnail()
+    else:
+        image = frame.image()
+        size = thumbnail_size(*image.shape[1::-1])
+        small = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST)
+        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+    means = cv2.resize(brightened(grey), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return means.astype("f4")
+
+
+def _needed_images(
+    frames: Iterable[Frame], rate: float, slow_motion: float, quality: str
+) -> Iterator[tuple[float, IntArray]]:
+    """Images at about the solver's rate, with their real times. `rate` is the footage's."""
+    fps = rate * slow_motion
+    beat = max(fps // _DRAFT_RATE, 1) / fps if quality == "draft" else 1 / solving_rate(rate)
+    due, first = 0.0, None
+    for frame in frames:
+        first = first or frame
+        if (time := (frame.time - first.time) / slow_motion) >= due:
             due = time + beat - 0.5 / fps
-            yield time, frame.image()
+            yield time, brightened(frame.image())
 
 
 def _usual_rate(intervals: FloatArray, stated: float) -> float:

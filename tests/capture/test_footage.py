@@ -245,4 +245,5 @@ def test_a_trimmed_clip_has_the_frames_that_play(shared):
 
 def test_the_cuts_of_a_real_edit_are_found(shared):
     evidence = seen(Video(shared / "footage/walk_styles_cuts.mp4"), trim=(2, 8))
-    assert (evidence.cuts + 60).tolist() == [105, 218]
+    frames = evidence.footage_time(evidence.times[evidence.cuts]) * evidence.fps
+    assert frames == pytest.approx([105, 218], abs=0.5)
