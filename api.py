@@ -1,15 +1,18 @@
 """Solocap for scripts. `docs/command.md` describes it."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .blender_addon.batch import run_batch
-from .blender_addon.files import reading_of
+from .blender_addon.cleanup import handling_signals
+from .blender_addon.files import readable
 from .blender_addon.jobs import Options, Outcome
 from .blender_addon.planning import plan
 from .core.errors import SolocapError
+from .core.records import checked
 
 if TYPE_CHECKING:
     from .core.take import Take
@@ -33,16 +36,29 @@ def capture(
 
     The work is done in other processes, so a Blender scene that is open stays as it is.
     """
-    paths = [Path(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    planned = plan(paths, os.fspath(output), Options.of(**options), format, overwrite, keep_takes)
-    done = {
-        each.output: each for each in run_batch(planned, jobs, scheduler, False, lambda *_: None)
-    }
+    several = isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes)
+    paths = [checked("an input", Path, each) for each in (inputs if several else [inputs])]
+    checked("output", Path, output)
+    planned = plan(
+        paths,
+        os.fspath(output),
+        Options.of(**options),
+        checked("format", str | None, format),
+        checked("overwrite", bool, overwrite),
+        checked("keep_takes", bool, keep_takes),
+        warn=lambda message: logging.getLogger("solocap").warning("%s", readable(message)),
+    )
+    workers, address = (
+        checked("jobs", int | None, jobs),
+        checked("scheduler", str | None, scheduler),
+    )
+    with handling_signals():
+        outcomes = run_batch(planned, workers, address, False, lambda *_: None)
+        done = {outcome.output: outcome for outcome in outcomes}
     return [done[job.output] for job in planned]
 
 
 def read_take(path: _Name) -> "Take":
-    from .core import take_file
+    from .blender_addon import pipeline
 
-    with reading_of(Path(path)):
-        return take_file.load(Path(path).read_bytes())
+    return pipeline.read_take(checked("path", Path, path))

@@ -2,38 +2,87 @@
 
 import argparse
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
+from typing import NoReturn
 
-from ..core.settings import BODY_PARTS, HAND_POSES, QUALITIES, ROOT_MOTIONS, SEARCHES, Smoothing
+from ..core.errors import SolocapError
+from ..core.settings import (
+    BODY_PARTS,
+    HAND_POSES,
+    PARTS,
+    QUALITIES,
+    ROOT_MOTIONS,
+    SEARCHES,
+    TOLERANCES,
+)
 from .formats import ENGINES
 from .jobs import SKELETONS
 from .planning import OUTPUTS
 
 DEMO_CLIP = Path(__file__).parent / "demo" / "demo.mp4"
-_PARTS = [part.name for part in fields(Smoothing)]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """One line, which twenty of usage would bury."""
+        raise SolocapError(f"{message} (see {self.prog} --help)")
+
+
+def _refusal(text: str, form: str) -> argparse.ArgumentTypeError:
+    return argparse.ArgumentTypeError(f"{text!r} is not {form}")
+
+
+def number(text: str) -> float:
+    if re.fullmatch(r"\d*,\d+", text):
+        raise _refusal(text, f"a number; write it with a point, as {text.replace(',', '.')}")
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise _refusal(text, "a plain number with no unit, such as 2 or 1.75")
+
+
+def number_or_auto(text: str) -> float | None:
+    return None if text == "auto" else number(text)
+
+
+def whole_number(text: str) -> int:
+    if not re.fullmatch(r"[-+]?\d{1,9}", text.strip()):
+        raise _refusal(text, "a whole number, such as 2")
+    return int(text)
 
 
 def smoothing(text: str) -> dict[str, float]:
     part, _, amount = text.rpartition("=")
-    if part and part not in _PARTS:
-        raise argparse.ArgumentTypeError(f"{part!r} is not one of {', '.join(_PARTS)}")
-    return dict.fromkeys([part] if part else _PARTS, float(amount))
+    if part and part not in PARTS:
+        raise _refusal(part, f"one of {', '.join(PARTS)}; repeat the option for each part")
+    return dict.fromkeys([part] if part else PARTS, number(amount))
 
 
 def trim(text: str) -> tuple[float, float]:
-    start, end = text.split(":")
-    return float(start or 0), float(end or math.inf)
+    if clock := re.fullmatch(r"(\d+):(\d\d(?:\.\d+)?)[-:,](\d+):(\d\d(?:\.\d+)?)", text):
+        start, end = (60 * int(clock[i]) + float(clock[i + 1]) for i in (1, 3))
+        raise _refusal(text, f"START:END in seconds; write {start:g}:{end:g}")
+    if text.count(":") != 1:
+        raise _refusal(text, "START:END in seconds, such as 3:10, 90.5: or :10")
+    first, last = text.split(":")
+    return number(first or "0"), math.inf if last in ("", "inf") else number(last)
 
 
 def image_size(text: str) -> tuple[int, int]:
-    width, height = text.lower().split("x")
-    return int(width), int(height)
+    if not (sides := re.fullmatch(r"(\d{1,9})[xX](\d{1,9})", text)):
+        raise _refusal(text, "WIDTHxHEIGHT in pixels, such as 1920x1080")
+    return int(sides[1]), int(sides[2])
 
 
-def millimetres(text: str) -> float:
-    return float(text) / 1000
+def tolerance(text: str) -> float:
+    """From millimetres to metres."""
+    if not TOLERANCES[0] <= (metres := number(text) / 1000) <= TOLERANCES[1]:
+        raise _refusal(text, f"from 0 to {1000 * TOLERANCES[1]:g} millimetres")
+    return metres
 
 
 def _explained(choices: Mapping[str, str], default: str) -> dict:
@@ -53,7 +102,7 @@ def _footage() -> argparse.ArgumentParser:
         metavar="START:END",
         help="seconds of the footage; either may be left out",
     )
-    add("--fps", type=float, metavar="N", help="the frame rate of keypoints and image sequences")
+    add("--fps", type=number, metavar="N", help="the frame rate of keypoints and image sequences")
     return parser
 
 
@@ -70,29 +119,44 @@ def _capture() -> argparse.ArgumentParser:
     add("--image-size", type=image_size, metavar="WxH", help="of keypoint files that do not say it")
     add(
         "--slow-motion",
-        type=float,
+        type=number,
         metavar="FACTOR",
         help="how many times slower than life it plays",
     )
-    add("--person", type=int, metavar="N", help="as `solocap people` numbers them (default: 1)")
+    add(
+        "--person",
+        type=whole_number,
+        metavar="N",
+        help="as `solocap people` numbers them (default: 1)",
+    )
     add("--mirror", action="store_true", help="exchange left and right, as for a selfie")
 
     add = parser.add_argument_group("solving").add_argument
     add("--quality", **_explained(QUALITIES, "standard"))
     add("--search", **_explained(SEARCHES, "auto"))
-    add("--height", type=float, metavar="METRES", help="the performer's (default: about 1.72)")
+    add(
+        "--height",
+        type=number_or_auto,
+        metavar="METRES",
+        help="the performer's (default: auto, about 1.72)",
+    )
     add(
         "--focal",
-        type=float,
+        type=number_or_auto,
         metavar="MM",
-        help="the lens, full-frame equivalent (default: estimated)",
+        help="the lens, full-frame equivalent (default: auto, estimated)",
     )
     add("--foot-lock", choices=("on", "off"), help="hold contacts still (default: on)")
-    amounts = f"0 is none, 1 the default; for all, or one of {', '.join(_PARTS)}; may be repeated"
+    amounts = f"0 is none, 1 the default; for all, or one of {', '.join(PARTS)}; may be repeated"
     add("--smoothing", type=smoothing, action="append", metavar="[PART=]AMOUNT", help=amounts)
 
     add = parser.add_argument_group("rig").add_argument
-    add("--rig", type=Path, metavar="FILE", help="your character: a .blend, .fbx or .glb file")
+    add(
+        "--rig",
+        type=Path,
+        metavar="FILE",
+        help="your character: a .blend, .fbx, .glb, .vrm or .bvh file",
+    )
     add(
         "--skeleton",
         choices=SKELETONS,
@@ -104,12 +168,12 @@ def _capture() -> argparse.ArgumentParser:
     add("--loop", action="store_true", help="keep only the best cycle, closed")
     add("--body", **_explained(BODY_PARTS, "all"))
     add("--hands", **_explained(HAND_POSES, "relaxed"))
-    add("--output-fps", dest="rate", type=float, metavar="N", help="default: the footage's")
-    add("--start-frame", type=int, metavar="N", help="default: 1")
+    add("--output-fps", dest="rate", type=number, metavar="N", help="default: the footage's")
+    add("--start-frame", type=whole_number, metavar="N", help="default: 1")
     add(
         "--reduce",
         dest="tolerance",
-        type=millimetres,
+        type=tolerance,
         metavar="MM",
         help="few Bezier keys, this close",
     )
@@ -117,18 +181,27 @@ def _capture() -> argparse.ArgumentParser:
     add = parser.add_argument_group("output").add_argument
     add("--engine", choices=ENGINES, help="its axes, units and root bone")
     add("--format", choices=OUTPUTS, help="of the files in an output folder (default: fbx)")
-    add("--mesh", action="store_true", help="export the rig's meshes too")
+    add(
+        "--mesh",
+        action="store_true",
+        help="export the rig's meshes too, or without a rig the mannequin",
+    )
     add("--overwrite", action="store_true", help="replace files that exist")
     add("--preview", type=Path, metavar="FILE.mp4", help="also write a video to judge the take by")
     add("--keep-takes", action="store_true", help="also write each take, which is an INPUT too")
     add("--report", type=Path, metavar="FILE.json", help="list each clip's result, worst first")
-    add("--jobs", type=int, metavar="N", help="clips at a time (default: one a core, up to 4)")
+    add(
+        "--jobs",
+        type=whole_number,
+        metavar="N",
+        help="clips at a time (default: one a core, up to 4)",
+    )
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, with shared storage")
     return parser
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser("solocap", description="Single-camera motion capture.")
+    top = _Parser("solocap", description="Single-camera motion capture.")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     options = [_footage(), _rig(), _capture()]
 

@@ -1,26 +1,30 @@
 """Runs jobs: here, in worker processes, or on a Dask cluster."""
 
 import os
-import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import SolocapError
-from ..core.records import to_json
+from ..core.records import from_plain, to_json
 from ..core.settings import check_range
-from .child import Child
+from .child import POLL_S, Child, kept_child
+from .clip_job import run_job
+from .files import check_writable, replacing_all, writing_of
 from .jobs import Job, Outcome
-from .receipts import making
+from .receipts import REPORT_RECIPE, give_receipt, protect
 
 # Is told the job, the stage under way, and the share of the job that is done.
 Progress = Callable[[Job, str, float], None]
-REPORT_VERSION, REPORT_RECIPE = 1, "report"
+REPORT_VERSION = 1
 _USUAL_WORKERS = 4  # at most: each may take a gigabyte
 _CONNECT_S = 15
-_own = threading.local()
+_NO_WORKERS_S = 20  # that a cluster has to start a worker, or to replace its last
 
 
 def cores() -> int:
@@ -38,39 +42,52 @@ def run_batch(
     jobs = [replace(job, cores=max(cores() // workers, 1)) for job in jobs]
     if workers > 1 or not here:
         return _in_children(jobs, workers, progress)
-    from .clip_job import run_job
-
     return (run_job(job, partial(progress, job)) for job in jobs)
 
 
-def _in_own_child(
-    job: Job, progress: Callable[[str, float], None], children: list[Child]
-) -> Outcome:
-    """Each thread keeps one child, and replaces it if it has died."""
-    if not (child := getattr(_own, "child", None)) or child.process.poll() is not None:
-        child = _own.child = Child(needs_blender=True)
-        children.append(child)
-    return child.run(job, progress)
+def _outcome(child: Child, job: Job, progress: Progress) -> Outcome | None:
+    """None while the job is under way. A child that has died fails it."""
+    try:
+        result = child.poll(partial(progress, job))
+    except SolocapError as error:
+        return Outcome.failure(job, str(error))
+    return result and from_plain(Outcome, result)
 
 
 def _in_children(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[Outcome]:
-    children: list[Child] = []
-    pool = ThreadPoolExecutor(workers)
+    """Each child takes the next job when it is done. One that has died is replaced."""
+    waiting = deque(jobs)
+    running: dict[Child, Job] = {}
+
+    def start(child: Child) -> None:
+        running[child] = waiting.popleft()
+        child.send("capture", running[child])
+
     try:
-        runs = [pool.submit(_in_own_child, job, partial(progress, job), children) for job in jobs]
-        yield from (run.result() for run in as_completed(runs))
+        while waiting or running:
+            while waiting and len(running) < workers:
+                start(Child(waiting[0].needs_blender))
+            time.sleep(POLL_S)
+            for child, job in list(running.items()):
+                if outcome := _outcome(child, job, progress):
+                    if waiting and child.process.poll() is None:
+                        start(child)
+                    else:
+                        child.close()
+                        del running[child]
+                    yield outcome
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        for child in children:
-            child.process.kill()
-        pool.shutdown()
-        for child in children:
+        for child in running:
             child.close()
 
 
 def _on_worker(job: Job) -> Outcome:
     """bpy wants a process's main thread, which a Dask task does not have."""
-    return _in_own_child(job, lambda *_: None, [])
+    child = kept_child(needs_blender=True)
+    child.send("capture", job)
+    while not (outcome := _outcome(child, job, lambda *_: None)):
+        time.sleep(POLL_S)
+    return outcome
 
 
 def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
@@ -84,17 +101,27 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
         raise SolocapError(f"the scheduler at {address} does not answer") from error
     with client:
         runs = {client.submit(_on_worker, _from_anywhere(job), pure=False): job for job in jobs}
-        for run in distributed.as_completed(runs, loop=client.loop):
-            job = runs[run]
-            try:
-                yield replace(run.result(), source=job.source, output=job.output)
-            except Exception as error:
-                yield Outcome(
-                    job.source,
-                    job.output,
-                    "failed",
-                    f"{job.source}: the cluster lost it ({error!r:.200})",
-                )
+        staffed = time.monotonic()
+        while runs and time.monotonic() - staffed < _NO_WORKERS_S:
+            for run in [run for run in runs if run.done()]:
+                yield _from_cluster(run, runs.pop(run))
+            time.sleep(0.2 * bool(runs))
+            with suppress(OSError):  # a scheduler that has gone has no workers either
+                staffed = time.monotonic() if client.nthreads() else staffed
+        cause = (
+            f"the scheduler at {address} has had no workers for {_NO_WORKERS_S} seconds; "
+            f"start some with `dask worker {address}`"
+        )
+        if len(runs) == len(jobs):
+            raise SolocapError(cause)
+        yield from (Outcome.failure(job, f"{job.source}: {cause}") for job in runs.values())
+
+
+def _from_cluster(run: Any, job: Job) -> Outcome:
+    try:
+        return replace(run.result(), source=job.source, output=job.output)
+    except Exception as error:
+        return Outcome.failure(job, f"{job.source}: the cluster lost it ({error!r:.200})")
 
 
 def _from_anywhere(job: Job) -> Job:
@@ -106,8 +133,17 @@ def _from_anywhere(job: Job) -> Job:
     return replace(job, options=replace(job.options, **absolute(job.options)), **absolute(job))
 
 
-def write_report(outcomes: Sequence[Outcome], path: Path, overwrite: bool) -> None:
+def check_report(path: Path, overwrite: bool) -> None:
     """An earlier report is replaced freely, so that the same command can be run again."""
+    protect(path, REPORT_RECIPE, overwrite)
+    check_writable(path)
+
+
+def write_report(outcomes: Sequence[Outcome], path: Path, overwrite: bool) -> None:
+    def approve(path: Path, written: Path) -> None:
+        give_receipt(written, REPORT_RECIPE)
+        protect(path, REPORT_RECIPE, overwrite)
+
     clips = sorted(outcomes, key=lambda outcome: (-outcome.trouble, outcome.source))
-    with making(path, REPORT_RECIPE, overwrite) as written:
+    with replacing_all([path], approve) as (written,), writing_of(path):
         written.write_text(to_json({"version": REPORT_VERSION, "clips": clips}, indent=2) + "\n")

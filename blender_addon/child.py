@@ -4,42 +4,68 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
+import sysconfig
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..core.records import from_plain, to_json
-from .jobs import Job, Outcome
+from ..core.errors import SolocapError
+from ..core.records import to_json
+from . import cleanup
+from .failures import explain_exit
+from .files import real_path
+from .jobs import Job
+from .libraries import runtime_environment
 
 MARK = "solocap-event "
-_ROOT = Path(__file__).parents[1]
-_POLL_S = 0.02
+FOLDER_VARIABLE = "SOLOCAP_WORKER_FOLDER"
+POLL_S = 0.01
+_GRACE_S = 2.0  # that a worker has to clean up after itself
+# The package is loaded from its own folder, whatever that is called and wherever it lies.
+_START = """
+import importlib.util, sys
+spec = importlib.util.spec_from_file_location("solocap", sys.argv[1])
+sys.modules["solocap"] = importlib.util.module_from_spec(spec)
+from solocap.blender_addon.worker import serve
+serve()
+"""
+_HARMLESS_VARIABLES = ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX")
+_kept = threading.local()
 
 
 class Child:
-    """Its events go to a file, which can be read without waiting on any system."""
+    """A worker process. Its events go to a file, which any system can read without waiting."""
 
     def __init__(self, needs_blender: bool) -> None:
-        self.folder = tempfile.TemporaryDirectory(prefix="solocap-", ignore_cleanup_errors=True)
-        log = Path(self.folder.name) / "events"
-        with log.open("wb") as output:
-            command, environment = _command(needs_blender)
-            flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-            self.process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                env=environment,
-                creationflags=flags,
-            )
-        self._log, self._unfinished, self._last_words = log.open("rb"), b"", ""
+        self.folder = cleanup.private_folder()
+        self._unfinished, self._last_words, self._stage, self._subject = b"", "", "", ""
+        self._written: set[Path] = set()  # the folders of its jobs' files
+        command, environment = _command(needs_blender)
+        environment |= dict.fromkeys((FOLDER_VARIABLE, *cleanup.TEMP_VARIABLES), self.folder.name)
+        log = self.folder.path / "events"
+        try:
+            with log.open("wb") as output:
+                self._log = log.open("rb")
+                self.process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=output,
+                    stderr=output,
+                    env=environment,
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+        except OSError as error:
+            self.folder.close()
+            raise SolocapError(f"cannot start {command[0]}: {error.strerror}") from error
+        cleanup.register(self.close)
 
     def send(self, task: str, job: Job) -> None:
-        """The task is "capture", "resolve", "portraits" or "backdrop"."""
+        """`worker.perform` lists the tasks."""
+        self._stage, self._subject = "", f"{job.source}: "
+        self._written |= {real_path(path).parent for path in job.files}
         with suppress(OSError):  # a dead child shows in `events`
             if pipe := self.process.stdin:
                 pipe.write(to_json({"task": task, "job": job}).encode() + b"\n")
@@ -52,44 +78,94 @@ class Child:
         for line in filter(None, (each.decode(errors="replace").strip() for each in lines)):
             if line.startswith(MARK):
                 found.append(json.loads(line.removeprefix(MARK)))
-            self._last_words = "" if line.startswith(MARK) else f": {line}"
+                self._stage = found[-1].get("stage", "")
+            self._last_words = "" if line.startswith(MARK) else line
         if status is not None:
-            found.append(
-                {"error": f"the worker process stopped (status {status}){self._last_words}"}
-            )
+            cause = explain_exit(status, self._stage, self._last_words)
+            found.append({"error": self._subject + cause})
         return found
 
-    def run(self, job: Job, progress: Callable[[str, float], None]) -> Outcome:
-        self.send("capture", job)
-        while True:
-            for event in self.events():
-                if "result" in event:
-                    return from_plain(Outcome, event["result"])
-                if "error" in event:
-                    return Outcome(
-                        job.source, job.output, "failed", f"{job.source}: {event['error']}"
-                    )
-                progress(event["stage"], event["share"])
-            time.sleep(_POLL_S)
+    def poll(self, progress: Callable[[str, float], None]) -> Any:
+        """The result of the job that was sent, or None while it is under way."""
+        for event in self.events():
+            if "result" in event:
+                return event["result"]
+            if "error" in event:
+                raise SolocapError(event["error"])
+            progress(event["stage"], event["share"])
+        return None
+
+    def wait(self, progress: Callable[[str, float], None] = lambda *_: None) -> Any:
+        """The result of the job that was sent."""
+        while (result := self.poll(progress)) is None:
+            time.sleep(POLL_S)
+        return result
 
     def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        for file in filter(None, (self.process.stdin, self._log)):
-            with suppress(OSError):
-                file.close()
-        self.folder.cleanup()
+        """Ends the process, even in mid-job, and removes whatever it had half written."""
+        with suppress(OSError, RuntimeError):  # a signal may come in the middle of `send`
+            if self.process.stdin:
+                self.process.stdin.close()
+        for _ in ("in its own time", "killed"):
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(_GRACE_S)
+            self.process.kill()
+        with suppress(RuntimeError):
+            self._log.close()
+        for folder in self._written:
+            cleanup.remove_abandoned(folder)
+        self.folder.close()
+        cleanup.unregister(self.close)
+
+
+def kept_child(needs_blender: bool) -> Child:
+    """This thread's worker, which stays for the next job. One that has ended is replaced."""
+    if (child := getattr(_kept, "child", None)) and child.process.poll() is None:
+        return child
+    close_kept_child()
+    _kept.child = Child(needs_blender)
+    return _kept.child
+
+
+def close_kept_child() -> None:
+    if child := vars(_kept).pop("child", None):
+        child.close()
 
 
 def _command(needs_blender: bool) -> tuple[list[str], dict[str, str]]:
     """A plain Python, unless the job needs bpy and that is only to be had inside Blender."""
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    environment |= runtime_environment()
     bpy = sys.modules.get("bpy")
     if needs_blender and bpy and bpy.app.binary_path:
         return [bpy.app.binary_path, "--background", "--command", "solocap", "work"], environment
-    if not __package__.startswith("bl_ext."):
-        return [sys.executable, "-P", "-m", f"{__package__}.worker"], environment
-    # An extension's wheels are on Blender's path only.
-    libraries = [each for each in sys.path if each.endswith(("site-packages", "dist-packages"))]
-    environment["PYTHONPATH"] = os.pathsep.join([str(_ROOT.parent), *libraries])
-    return [sys.executable, "-P", "-s", "-m", f"{_ROOT.name}.blender_addon.worker"], environment
+    flags = ["-P", "-s", "-X", f"utf8={sys.flags.utf8_mode}"]
+    package = Path(__file__).parents[1] / "__init__.py"
+    return [sys.executable, *flags, "-c", _START, str(package)], _like_this_python(environment)
+
+
+def _like_this_python(environment: dict[str, str]) -> dict[str, str]:
+    """The environment in which a new Python finds this one's libraries, and no others.
+
+    Blender ignores the PYTHONHOME and PYTHONPATH that another program has set, and so must its
+    child. An extension's wheels, on the other hand, are on Blender's path only.
+    """
+    named = {
+        real_path(Path(each))
+        for each in environment.get("PYTHONPATH", "").split(os.pathsep)
+        if each
+    }
+    named.add(real_path(Path(sysconfig.get_path("stdlib"))))  # so that it keeps its place in front
+    libraries = [
+        path
+        for path in map(Path, sys.path)
+        if path.name in ("site-packages", "dist-packages") or real_path(path) in named
+    ]
+    own = {
+        name: value
+        for name, value in environment.items()
+        if not name.startswith("PYTHON")
+        or name in _HARMLESS_VARIABLES
+        or (name == "PYTHONHOME" and Path(value) == Path(sys.base_prefix))
+    }
+    return own | {"PYTHONPATH": os.pathsep.join(map(str, libraries))}

@@ -1,18 +1,22 @@
 """Turns the inputs and the output that a user names into one job a clip."""
 
-import glob
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import SolocapError
-from ..core.settings import check_choice
+from ..core.settings import Keying, check_choice
+from .files import identity, real_path
 from .formats import FORMATS
+from .inputs import Inputs
 from .jobs import Job, Options
-from .sources import IMAGES, TAKE, VIDEOS, kind_of, listing, sequence_in
+from .receipts import REPORT_RECIPE, any_recipe, receipt
+from .sources import TAKE
 
 OUTPUTS = (*FORMATS, "blend", TAKE[1:])
+_EXPORTS = {f".{kind}" for kind in OUTPUTS} - {TAKE}  # which are never captured
 
 
 def plan(
@@ -24,75 +28,112 @@ def plan(
     keep_takes: bool = False,
     preview: Path | None = None,
     report: Path | None = None,
+    warn: Callable[[str], None] = lambda _: None,
 ) -> list[Job]:
-    """`output` is one file, or a folder that gets a file of this `kind` for each clip."""
+    """`output` is one file, or a folder that gets a file of this `kind` for each clip.
+
+    `warn` is told of the files and options that are left out.
+    """
     check_choice("the format", kind, OUTPUTS)
-    path, ours = Path(output), {each.resolve() for each in (Path(output), preview, report) if each}
-    sources = list({s.resolve(): s for given in inputs for s in _sources(given, ours)}.values())
-    if not sources:
-        raise SolocapError(
-            f"{', '.join(map(str, inputs))}: no footage, keypoints or takes are in it"
-        )
-    if path.is_dir() or output.endswith(("/", os.sep)) or not path.suffix:
-        outputs = [path / f"{name}.{kind or 'fbx'}" for name in _names(sources)]
-    elif path.suffix[1:].lower() not in ([kind] if kind else OUTPUTS):
+    path = Path(output)
+    to_folder = os.path.isdir(path) or output.endswith(("/", os.sep)) or not path.suffix  # noqa: PTH112
+    if not to_folder and path.suffix[1:].lower() not in ([kind] if kind else OUTPUTS):
         raise SolocapError(
             f"{output}: the output must be a folder, or end in .{kind or ', .'.join(OUTPUTS)}"
         )
-    elif len(sources) > 1:
+    others = [each for each in (options.rig, options.bone_map, preview, report) if each]
+    others += [] if to_folder else [path, *[path.with_suffix(TAKE)] * keep_takes]
+    found = _find(inputs, path if to_folder else None, others)
+    sources = found.clips
+
+    outputs = (
+        [path / f"{name}.{kind or 'fbx'}" for name in _names(sources)] if to_folder else [path]
+    )
+    if len(sources) > len(outputs):
         raise SolocapError(
             f"{sources[0]} and {sources[1]} would both be written to {path}; give a folder"
         )
-    else:
-        outputs = [path]
     if preview and (len(sources) > 1 or preview.suffix.lower() != ".mp4"):
         raise SolocapError(f"{preview}: --preview takes one input, and writes an .mp4 file")
-
     jobs = []
     for source, file in zip(sources, outputs):
-        kept = keep_takes and TAKE not in (source.suffix, file.suffix)
-        jobs.append(
-            Job(source, file, options, overwrite, file.with_suffix(TAKE) if kept else None, preview)
-        )
-    read = {each.resolve() for each in (*sources, options.rig, options.bone_map) if each}
-    for file in [*(file for job in jobs for file in job.files), *filter(None, [report])]:
-        if file.resolve() in read:
-            raise SolocapError(f"{file}: it is an input, and would be replaced")
+        job, take = Job(source, file, options, overwrite, None, preview), file.with_suffix(TAKE)
+        kept = keep_takes and job.needs_blender and identity(take) != identity(source)
+        jobs.append(replace(job, take=take) if kept else job)
+
+    written = [(file, any_recipe(job.source)) for job in jobs for file in job.files]
+    written += [(report, REPORT_RECIPE)] if report else []
+    _check_outputs(written, found, options)
+    exports = [each for each in found.left_out if each.suffix.lower() in _EXPORTS]
+    for message in found.messages([*others, *exports, *(file for file, _ in written)]):
+        warn(message)
+    if not jobs[0].needs_blender and _has_keying(options):
+        warn("a take holds no keys; give the options for rig, keys and export when you export it")
     return jobs
 
 
-def _sources(given: Path, ours: set[Path]) -> Iterator[Path]:
-    """What does not exist is passed on, to fail by itself."""
-    matches = [] if os.path.lexists(given) else sorted(glob.glob(str(given), recursive=True))  # noqa: PTH207
-    for path in map(Path, matches) if matches else [given]:
-        if path.is_dir():
-            yield from _in_folder(path, ours)
-        elif not matches or path.resolve() not in ours:
-            yield path
+def _find(given: Sequence[Path], folder: Path | None, others: Sequence[Path]) -> Inputs:
+    """The clips, less the `others` that the command names and the takes that it kept earlier."""
+    found = Inputs(folder)
+    found.add(given)
+    taken = set(map(identity, others))
+    found.leave_out([p for p in found.found() if identity(p) in taken], "named for another use")
+    if not found.clips:
+        names = ", ".join(map(str, given)) or "the list of inputs"
+        causes = [f"{names}: no footage, keypoints or takes are in it", *found.messages([])]
+        raise SolocapError("; ".join(causes))
+    if folder:
+        reason = "takes of clips that are captured; to export such a take, name it"
+        found.leave_out(_kept_takes(found, folder), reason)
+    return found
 
 
-def _in_folder(folder: Path, ours: set[Path]) -> Iterator[Path]:
-    try:
-        if sequence_in(folder):
-            yield folder
-            return
-        paths = [path for path in listing(folder) if path.resolve() not in ours]
-    except OSError as error:
-        raise SolocapError(f"{folder}: {error.strerror}") from error
-    found = [path for path in paths if path.suffix.lower() in (*VIDEOS, *IMAGES, ".json", TAKE)]
-    # A take beside its own footage was kept by an earlier run.
-    filmed = any(kind_of(path) != "take" for path in found) and folder.resolve() in ours
-    yield from (path for path in found if not (filmed and kind_of(path) == "take"))
-    for path in paths:
-        if path.is_dir() and not path.is_symlink():
-            yield from _in_folder(path, ours)
+def _kept_takes(found: Inputs, folder: Path) -> list[Path]:
+    """The takes in the output folder that lie beside their footage, or were made from a clip."""
+    here = identity(folder)
+    takes = {p for p in found.found() if p.suffix.lower() == TAKE and identity(p.parent) == here}
+    clips = [path for path in found.clips if path not in takes]
+    by_name = dict(zip(_names(clips), clips))
+    return [
+        take
+        for take in sorted(takes)
+        if (clip := by_name.get(take.stem))
+        and (identity(clip.parent) == here or receipt(take, any_recipe(clip)) is not None)
+    ]
+
+
+def _check_outputs(written: Sequence[tuple[Path, str]], found: Inputs, options: Options) -> None:
+    """No output may be an input or another output, even with --overwrite.
+
+    A file that lies among the inputs counts as one, unless an earlier run made it by this recipe.
+    """
+    read = {identity(path) for path in (*found.clips, *found.frames)}
+    read |= {identity(path) for path in (options.rig, options.bone_map) if path}
+    beside = {identity(path) for path in found.left_out if path.suffix.lower() not in _EXPORTS}
+    folders = {identity(p) for p in {p for path, _ in written for p in real_path(path).parents}}
+    earlier: dict[Hashable, Path] = {}
+    for path, recipe in written:
+        key = identity(path)
+        if key in read or (key in beside and receipt(path, recipe) is None):
+            raise SolocapError(f"{path}: it is an input, and would be replaced")
+        if key in earlier or (key in folders and not os.path.lexists(path)):
+            other = earlier.get(key, "their folder")
+            same = "" if other == path else f" (as {other})"
+            raise SolocapError(f"{path}: it is named for two outputs{same}; give each its own")
+        earlier[key] = path
+
+
+def _has_keying(options: Options) -> bool:
+    """Whether any option is for a file with keys in it. The trim is for the footage too."""
+    plain = Options(options.reading, options.settings, Keying(trim=options.keying.trim))
+    return replace(options, given=()) != plain
 
 
 def _names(sources: list[Path]) -> list[str]:
     """Each one's stem. Those that share it get their extension, their folders, or a number."""
     paths = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100
     names = [path.name if path.is_dir() else path.stem for path in paths]
-    for depth in range(max(len(path.parts) for path in paths)):
+    for depth in range(max((len(path.parts) for path in paths), default=0)):
         groups: dict[str, list[int]] = {}
         for index, name in enumerate(names):
             groups.setdefault(name.casefold(), []).append(index)

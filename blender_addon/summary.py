@@ -4,15 +4,16 @@ import numpy as np
 
 from ..core.arrays import BoolArray, runs
 from ..core.body import LIMB_NAMES
-from ..core.retarget.arrange import Clip
-from ..core.review import doubtful_stretches, gaps, unseen
+from ..core.retarget.arrange import arrange
+from ..core.review import doubtful_stretches, gaps, shortfall, unseen
 from ..core.settings import Keying
 from ..core.sightings import shots_of
 from ..core.take import Take
 from .jobs import Job, Outcome, Span
 
 
-def summarise(job: Job, take: Take, clip: Clip, keying: Keying) -> Outcome:
+def summarise(job: Job, take: Take, keying: Keying) -> Outcome:
+    clip = arrange(take, keying)
     shown = np.rint(take.keyed_frames(keying.rate)[clip.first : clip.first + clip.frames]).astype(
         int
     )
@@ -35,6 +36,7 @@ def summarise(job: Job, take: Take, clip: Clip, keying: Keying) -> Outcome:
         span for name, mask in zip(names, unseen(take)[shown].T) for span in spans(mask, name)
     ]
     starts = np.searchsorted(shown, [shot.frames.start for shot in shots_of(take.evidence)])
+    poor = shortfall(take, slice(shown[0], shown[-1] + 1), keying.mirror)
     return Outcome(
         job.source,
         job.output,
@@ -44,4 +46,5 @@ def summarise(job: Job, take: Take, clip: Clip, keying: Keying) -> Outcome:
         doubtful=tuple(doubtful),
         unseen=(*spans(gaps(take)[shown]), *hidden),
         cuts=tuple(keying.start_frame + int(start) for start in starts if 0 < start < len(shown)),
+        warning=str(poor) if poor else None,
     )

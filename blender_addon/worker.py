@@ -5,19 +5,30 @@ It ends when its input is closed, even in mid-job, so that it never outlives its
 
 import json
 import os
+import shutil
 import signal
+import sys
 import threading
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, NoReturn
 
 from ..core.errors import SolocapError
 from ..core.records import from_plain, to_json
-from .child import MARK
-from .jobs import Job
+from . import cleanup
+from .child import FOLDER_VARIABLE, MARK
+from .failures import explaining
+from .jobs import Job, Progress
+from .libraries import load_runtime
 
 
 def serve() -> NoReturn:
+    load_runtime()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    if folder := os.environ.get(FOLDER_VARIABLE):  # a parent that was killed cannot remove it
+        cleanup.register(partial(shutil.rmtree, folder, ignore_errors=True))
+    for stream in (sys.stdout, sys.stderr):  # the parent quotes their last line
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     events = os.fdopen(os.dup(1), "w", buffering=1)  # libraries are silenced on the original
     # Not on standard input itself: on Windows, loading a library hangs while a thread waits there.
     orders = os.fdopen(os.dup(0), "rb")
@@ -27,6 +38,7 @@ def serve() -> NoReturn:
     def listen() -> None:
         for line in orders:
             requests.put(line)
+        cleanup.clean_up()
         os._exit(0)
 
     def say(**event: Any) -> None:
@@ -35,30 +47,46 @@ def serve() -> NoReturn:
     def progress(stage: str, share: float) -> None:
         say(stage=stage, share=share)
 
-    from ..core import take_file
-    from .backdrop import write_backdrop
-    from .clip_job import run_job
-    from .people import write_portraits
-    from .pipeline import solved_again, write_take
-
     threading.Thread(target=listen, daemon=True).start()
-    while True:
-        request = json.loads(requests.get())
-        job = from_plain(Job, request["job"])
-        try:
-            if request["task"] == "portraits":
-                say(result=write_portraits(job.source, job.options.reading, job.output))
-            elif request["task"] == "backdrop":
-                say(result=write_backdrop(job, progress))
-            elif request["task"] == "resolve":
-                take = take_file.load(job.source.read_bytes())
-                write_take(solved_again(take, job.options.settings), job.output)
-                say(result=job.output)
-            else:
-                say(result=run_job(job, progress))
-        except SolocapError as error:
-            say(error=str(error))
+    with cleanup.handling_signals():
+        while True:
+            request = json.loads(requests.get())
+            job = from_plain(Job, request["job"])
+            try:
+                with explaining(job.source):
+                    say(result=perform(request["task"], job, progress))
+            except SolocapError as error:
+                say(error=str(error))
 
 
-if __name__ == "__main__":
-    serve()
+def perform(task: str, job: Job, progress: Progress) -> Any:
+    """Does a task in this process, and loads only the libraries that it needs.
+
+    "capture" is a clip's whole job. The others write `job.output`: a "take" from the source, the
+    take after a "resolve", "portraits" of the source's people, or a "preview" or "backdrop" of
+    `job.take`.
+    """
+    if task == "capture":
+        from .clip_job import run_job
+
+        return run_job(job, progress)
+    if task == "portraits":
+        from .people import write_portraits
+
+        return write_portraits(job.source, job.options.reading, job.output)
+    if task == "backdrop":
+        from .backdrop import write_backdrop
+
+        return write_backdrop(job, progress)
+
+    from .pipeline import read_take, solved_again, take_of, write_take
+
+    if task == "preview" and job.take:
+        from .preview import write_preview
+
+        write_preview(read_take(job.take), job.source, job.options.reading.fps, job.output)
+    elif task == "resolve":
+        write_take(solved_again(read_take(job.source), job.options.settings), job.output)
+    else:
+        write_take(take_of(job, progress), job.output)
+    return job.output

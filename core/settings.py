@@ -51,9 +51,8 @@ def check_range(
     name: str, value: float | None, limits: tuple[float, float], unit: str = ""
 ) -> None:
     if value is not None and not limits[0] <= value <= limits[1]:
-        raise SolocapError(
-            f"{name} must be from {limits[0]:g} to {limits[1]:g}{unit}, not {value:g}"
-        )
+        shown = f"{value:g}" if isinstance(value, float) else value
+        raise SolocapError(f"{name} must be from {limits[0]:g} to {limits[1]:g}{unit}, not {shown}")
 
 
 def check_choice(name: str, value: str | None, choices: Collection[str]) -> None:
@@ -67,7 +66,7 @@ def check_length(seconds: float) -> None:
 
 
 def check_trim(trim: tuple[float, float]) -> None:
-    if not 0 <= trim[0] <= trim[1]:
+    if not 0 <= trim[0] <= trim[1] or math.isinf(trim[0]):
         raise SolocapError("a trim must start at 0 seconds or later, and end after that")
 
 
@@ -87,6 +86,8 @@ class Reading:
         for side in self.image_size or ():
             check_range("a side of the image", side, (16, LONGEST_SIDE), " pixels")
         check_trim(self.trim)
+        if self.frames and not 1 <= self.frames[0] <= self.frames[1]:
+            raise SolocapError("a trim must start at frame 1 or later, and end after that")
         check_range("the slow motion factor", self.slow_motion, SLOW_MOTIONS)
         check_range("the person", self.person, (1, 99))
 
@@ -111,6 +112,9 @@ class Smoothing:
     def __post_init__(self) -> None:
         for part, amount in vars(self).items():
             check_range(f"smoothing of the {part}", amount, SMOOTHINGS)
+
+
+PARTS = tuple(vars(Smoothing()))
 
 
 @dataclass(frozen=True)

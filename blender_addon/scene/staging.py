@@ -1,5 +1,6 @@
 """The scene in which the command keys a take and writes it: the rig's file, or an empty one."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from ...core.errors import SolocapError
 from ...core.retarget import bone_map
 from ...core.settings import Keying
 from ...core.take import Take
-from ..files import reading_of
+from ..files import identity, readable, reading_of
 from ..jobs import Options
 from .armature import activate, object_mode
 from .export import export, save_blend
@@ -33,6 +34,7 @@ class Stage:
     def __init__(self, options: Options) -> None:
         self._options, self._corrections = options, read_corrections(options.bone_map)
         self._rig: bpy.types.Object = None
+        self._clip = ""
         if not options.rig:
             open_empty()
             return
@@ -42,6 +44,15 @@ class Stage:
                 read_target(self._rig, self._corrections)
         except SolocapError as error:
             raise SolocapError(f"{options.rig}: {error}") from error
+
+    def protect_sources(self, outputs: Iterable[Path]) -> None:
+        """Refuses to write over a file that the rig's own file links to."""
+        linked = {identity(Path(bpy.path.abspath(each.filepath))) for each in bpy.data.libraries}
+        for path in outputs:
+            if identity(path) in linked:
+                raise SolocapError(
+                    f"{path}: {self._options.rig} links to it, and it would be replaced"
+                )
 
     def keying(self, take: Take, output: Path) -> Keying:
         """The rig's own .blend keeps its frame rate, and so its other actions their speed."""
@@ -56,9 +67,10 @@ class Stage:
             scene.render.fps = round(keying.rate)
             scene.render.fps_base = round(keying.rate) / keying.rate
         own = not self._rig and options.skeleton == "performer"
-        self._rig = self._rig or new_rig(context, take, source.stem, keying, standard=not own)
+        self._clip = readable(source.stem)
+        self._rig = self._rig or new_rig(context, take, self._clip, keying, standard=not own)
         record = Record(
-            source.stem,
+            self._clip,
             str(source.absolute()),
             keying,
             footage_fps=options.reading.fps,
@@ -72,9 +84,11 @@ class Stage:
             activate(context, self._rig)
         return speed
 
-    def write(self, path: Path, clip: str) -> None:
+    def write(self, path: Path) -> None:
         if path.suffix.lower() == ".blend":
             save_blend(path)
         else:
             remove_data(self._rig.animation_data.action)  # or every evaluation would copy it
-            export(bpy.context, self._rig, path, self._options.export, self._corrections, clip)
+            export(
+                bpy.context, self._rig, path, self._options.export, self._corrections, self._clip
+            )

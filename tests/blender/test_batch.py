@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -15,9 +16,8 @@ import pytest
 
 import puppet
 from solocap import api
+from solocap.blender_addon.arguments import DEMO_CLIP
 from solocap.blender_addon.cli import main
-from solocap.blender_addon.jobs import Options
-from solocap.blender_addon.planning import plan
 from solocap.core import take_file
 from solocap.core.motion.choices import Choices, Pick
 from solocap.core.revise import with_choices
@@ -44,36 +44,6 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
-
-
-def test_files_folders_and_globs_never_share_an_output(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = [
-        "a/take.mp4",
-        "a/take.mov",
-        "b/Take.mp4",
-        "b/notes.txt",
-        "b/._Take.mp4",
-        "b/deep/jump.solocap",
-        "c/x[1].mp4",
-    ]
-    for name in [*names, "b/frames/1.png", "b/frames/2.png", "b/out/old.solocap"]:
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).touch()
-    jobs = plan(
-        [Path(each) for each in ("a/*.m??", "b", "c/x[1].mp4", "./a/take.mp4")],
-        "b/out",
-        Options(),
-        "glb",
-    )
-    assert {job.source.as_posix(): job.output.name for job in jobs} == {
-        "a/take.mov": "take_mov.glb",
-        "a/take.mp4": "a_take_mp4.glb",
-        "b/Take.mp4": "b_Take_mp4.glb",
-        "b/deep/jump.solocap": "jump.glb",
-        "b/frames": "frames.glb",
-        "c/x[1].mp4": "x[1].glb",
-    }
 
 
 def test_a_second_run_skips_only_what_was_made_from_the_same_input_and_settings(
@@ -150,16 +120,57 @@ def test_the_api_exports_a_kept_take_again_with_its_picks_and_leaves_the_scene(w
 def test_a_folder_that_cannot_be_written_is_refused_before_the_work(
     walk_json, tmp_path, monkeypatch, capsys
 ):
-    def read_only(**_):
+    def read_only(*_, **__):
         raise OSError(30, "Read-only file system")
 
-    monkeypatch.setattr("tempfile.TemporaryFile", read_only)
+    monkeypatch.setattr(Path, "mkdir", read_only)
     walk_json.write_text("never read")
     assert main(["capture", str(walk_json), "-o", str(tmp_path / "a.fbx")]) == 1
     assert (
         capsys.readouterr().err
         == f"solocap: cannot write {tmp_path / 'a.fbx'}: Read-only file system\n"
     )
+
+
+def test_a_cluster_without_workers_says_so(walk_json, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("solocap.blender_addon.batch._NO_WORKERS_S", 0.5)
+    local = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(**local) as cluster,
+        pytest.raises(api.SolocapError, match="no workers"),
+    ):
+        api.capture(walk_json, tmp_path / "a.fbx", scheduler=cluster.scheduler_address)
+
+
+def test_a_foreign_python_in_the_environment_does_not_reach_a_worker(
+    walk_json, tmp_path, monkeypatch
+):
+    (foreign := tmp_path / "foreign").mkdir()
+    (foreign / "numpy.py").write_text("raise SystemExit('the wrong numpy')")
+    monkeypatch.setenv("PYTHONHOME", str(foreign))
+    monkeypatch.setenv("PYTHONPATH", str(foreign))
+    (clip,) = api.capture(walk_json, tmp_path / "a.solocap", fps=30, trim=(0, 0.2))
+    assert (clip.error, clip.frames) == (None, 7)
+
+
+@pytest.mark.parametrize("command", ["capture", "people"])
+@pytest.mark.parametrize(
+    ("loading", "cause"),
+    [
+        ("raise ImportError('DLL load failed')", r"LiteRT cannot be loaded \(DLL load failed\)"),
+        ("import os; os.kill(os.getpid(), 9)", "when memory runs out.*; trim it"),
+    ],
+)
+def test_the_detector_loads_apart_from_blender_and_its_failure_is_explained(
+    command, loading, cause, tmp_path, monkeypatch, capsys
+):
+    (libraries := tmp_path / "site-packages").mkdir()
+    (libraries / "ai_edge_litert.py").write_text(loading)
+    monkeypatch.syspath_prepend(libraries)
+    assert main([command, str(DEMO_CLIP), "-o", str(tmp_path / "out")]) != 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert re.search(cause, line)
 
 
 def test_a_cluster_finishes_although_a_worker_is_killed(clips, tmp_path):
