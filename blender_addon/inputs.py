@@ -8,18 +8,9 @@ from pathlib import Path
 
 from ..core.errors import SolocapError
 from .files import identity, real_path
-from .sources import IMAGES, TAKE, VIDEOS, listing, sequence_in
+from .sources import TAKE, clips_in, listing, sequence_in
 
 _LISTED = 5  # names in one message
-
-
-def clips_in(folder: Path) -> list[Path]:
-    kinds = (*VIDEOS, *IMAGES, ".json", TAKE)
-    return (
-        [folder]
-        if sequence_in(folder)
-        else [p for p in listing(folder) if p.suffix.lower() in kinds]
-    )
 
 
 @dataclass

@@ -59,7 +59,7 @@ def capture(
             lambda share: progress("detection", watched * share),
             cores,
         )
-        return solve(evidence, settings, begin)
+        return solve(replace(evidence, person=reading.person), settings, begin)
 
 
 def take_of(job: Job, progress: Progress) -> Take:
@@ -77,7 +77,7 @@ def _check_detection(take: Take, options: Options) -> None:
     """Refuses an option that was used up when the footage was read, unless it is as the take's."""
     evidence, chosen = take.evidence, options.chosen()
     own = {
-        "person": 1,
+        "person": evidence.person,
         "slow_motion": evidence.slow_motion,
         "quality": take.settings.quality,
     }
