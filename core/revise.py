@@ -89,7 +89,7 @@ def with_choices(take: Take, choices: Choices) -> tuple[Take, slice]:
 
 
 def with_search(take: Take, first: int, last: int, most: int) -> tuple[Take, slice]:
-    """Searches the `most` doubtful of these frames, in one shot.
+    """Searches the `most` doubtful of these frames that have not been searched, in one shot.
 
     Frames that a pick covers keep their candidates.
     """
@@ -105,10 +105,12 @@ def with_search(take: Take, first: int, last: int, most: int) -> tuple[Take, sli
         take.proposal[shot.frames],
         take.candidates[shot.frames],
     )
-    frames = [frame for frame in frames_to_search(old, "all") if first <= start + frame <= last]
-    frames.sort(
-        key=lambda frame: (old.candidates.searched[frame], -old.candidates.doubt[frame].max())
-    )
+    frames = [
+        frame
+        for frame in frames_to_search(old, "all")
+        if first <= start + frame <= last and not old.candidates.searched[frame]
+    ]
+    frames.sort(key=lambda frame: -old.candidates.doubt[frame].max())
     new = search_frames(old, frames[:most])
     proposal = take.proposal.spliced(shot.frames, new.proposal)
     candidates = take.candidates.spliced(shot.frames, new.candidates)

@@ -1,11 +1,13 @@
-"""Keys takes in Blender, and reads where the evaluated bones are."""
+"""Keys takes in Blender, edits them as an animator does, and reads the evaluated bones."""
 
 import bpy
 import numpy as np
 
 from solocap.blender_addon.scene import takes
-from solocap.blender_addon.scene.compat import all_curves
+from solocap.blender_addon.scene.compat import all_curves, assign, channels, new_action
+from solocap.blender_addon.scene.keys import write_keys
 from solocap.blender_addon.scene.stored import Record
+from solocap.blender_addon.scene.tracks import Track, data_path
 from solocap.core.arrays import dot, unit
 from solocap.core.body import BONES
 from solocap.core.settings import Keying
@@ -59,3 +61,36 @@ def import_fbx(path):
 
 def scene_rate():
     return takes.scene_rate(bpy.context.scene)
+
+
+def curve_of(action, bone, name="rotation_quaternion", index=1):
+    return channels(action).fcurves.find(data_path(bone, name), index=index)
+
+
+def retime(action, moved):
+    """Moves every key, with its handles, to the frame that `moved` gives for its own."""
+    for curve in all_curves(action):
+        for point in curve.keyframe_points:
+            by = moved(point.co.x) - point.co.x
+            for place in (point.co, point.handle_left, point.handle_right):
+                place.x += by
+        curve.update()
+    action.update_tag()
+
+
+def push_down(rig, start=None):
+    """Moves the active action into a strip on a new NLA track, which is returned."""
+    animation, action = rig.animation_data, rig.animation_data.action
+    start = round(action.frame_range[0]) if start is None else start
+    strip = animation.nla_tracks.new().strips.new(action.name, start, action)
+    strip.blend_type = animation.action_blend_type
+    assign(strip, action)
+    animation.action, animation.action_blend_type = None, "REPLACE"
+    return strip
+
+
+def add_layer(rig, bone, name, value):
+    """A new active action that combines one value with whatever is under it."""
+    write_keys(layer := new_action(rig, "layer"), [Track(bone, name, np.array([value]))], 1)
+    rig.animation_data.action_blend_type = "COMBINE"
+    return layer

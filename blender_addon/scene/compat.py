@@ -7,18 +7,23 @@ import bpy
 _SLOTTED = bpy.app.version >= (4, 4)
 
 
-def new_action(rig: bpy.types.Object, name: str) -> bpy.types.Action:
-    """An empty action, playing on `rig`."""
+def empty_action(owner: bpy.types.ID, name: str) -> bpy.types.Action:
+    """An action that is made for `owner`, and not yet assigned to it."""
     action = bpy.data.actions.new(name)
     if _SLOTTED:
-        action.slots.new("OBJECT", rig.name)
+        action.slots.new(owner.id_type, owner.name)
         action.layers.new("Layer").strips.new(type="KEYFRAME")
-    assign(rig.animation_data_create(), action)
+    return action
+
+
+def new_action(owner: bpy.types.ID, name: str) -> bpy.types.Action:
+    """An empty action, playing on `owner`."""
+    assign(owner.animation_data_create(), action := empty_action(owner, name))
     return action
 
 
 def assign(player: bpy.types.AnimData | bpy.types.NlaStrip, action: bpy.types.Action) -> None:
-    """Plays an action from `new_action`, or a copy of one."""
+    """Plays an action from `empty_action`, or a copy of one."""
     player.action = action
     if _SLOTTED:
         player.action_slot = action.slots[0]
@@ -30,7 +35,7 @@ def is_bound(player: bpy.types.AnimData | bpy.types.NlaStrip) -> bool:
 
 
 def channels(action: bpy.types.Action) -> Any:
-    """What holds the `fcurves` and `groups` of an action from `new_action`."""
+    """What holds the `fcurves` and `groups` of an action from `empty_action`."""
     if _SLOTTED:
         return action.layers[0].strips[0].channelbag(action.slots[0], ensure=True)
     return action

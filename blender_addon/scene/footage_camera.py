@@ -1,76 +1,156 @@
-"""A camera that sees the rig as the real one saw the performer, with the footage behind it."""
+"""A camera that sees the rig as the real one saw the performer, with the footage behind it.
 
+A scene has one such camera, which is aimed again for each take and after each re-solve.
+"""
+
+import hashlib
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
 import numpy as np
+from platformdirs import user_cache_path
 
 from ...core import rotations as rot
-from ...core.arrays import interpolate
+from ...core.arrays import FloatArray, interpolate
 from ...core.errors import SolocapError
 from ...core.retarget.skeleton import OBJECT
 from ...core.retarget.transfer import leg_scale
-from .compat import new_action
-from .keys import write_keys
+from .compat import all_curves, new_action
+from .keys import Keys, write_keys
 from .reviewing import Review
 from .rigs import read_target
 from .sampling import to_upright
 from .tracks import Track
 
+_KEYS_HASH = "solocap_footage"  # of the camera; once its keys differ, it is the animator's
 _SENSOR = 36.0  # millimetres
+_MOST_CACHED = 5  # backdrops, apart from those that the open file shows
+
+
+def is_matchable(review: Review) -> bool:
+    keying = review.record.keying
+    return not (keying.loop or keying.root_motion == "in-place" or keying.body == "upper")
 
 
 def check_matchable(review: Review) -> None:
-    keying = review.record.keying
-    if keying.loop or keying.root_motion == "in-place" or keying.body == "upper":
+    if not is_matchable(review):
         raise SolocapError(
             "a take that loops, stays in place or has no legs does not match its footage"
         )
 
 
-def add_camera(context: bpy.types.Context, review: Review, backdrop: Path) -> bpy.types.Object:
-    """The scene's own camera and render size stay as they are."""
+def backdrop_path(review: Review) -> Path:
+    """The cache file for this take's backdrop. Picks and re-solves do not change it."""
+    record, evidence = review.record, review.take.evidence
+    name = hashlib.sha256(evidence.pixels.astype("f4").tobytes())
+    name.update(ascii((record.source, record.keying.rate, record.keying.mirror)).encode())
+    return user_cache_path("solocap") / "footage" / f"{name.hexdigest()[:32]}.mp4"
+
+
+def _prune_cache(newest: Path) -> None:
+    shown = {Path(bpy.path.abspath(image.filepath)) for image in bpy.data.images}
+    with suppress(OSError):  # another Blender may be using the same folder
+        os.utime(newest)
+        cached = sorted(newest.parent.glob("*.mp4"), key=lambda path: -path.stat().st_mtime)
+        for path in set(cached[_MOST_CACHED:]) - shown:
+            path.unlink()
+
+
+def _keys_hash(camera: bpy.types.Object) -> str:
+    action = camera.animation_data and camera.animation_data.action
+    points = (Keys(curve)["co"].tobytes() for curve in (all_curves(action) if action else []))
+    return hashlib.sha256(b"".join(points)).hexdigest()
+
+
+def _our_camera(scene: bpy.types.Scene) -> bpy.types.Object | None:
+    """One that the animator renders through, or has keyed, is no longer ours to change."""
+    marked = (each for each in scene.objects if _KEYS_HASH in each and each != scene.camera)
+    return next((each for each in marked if each[_KEYS_HASH] == _keys_hash(each)), None)
+
+
+def _clear(camera: bpy.types.Object) -> None:
+    """Removes its actions and backdrop, unless something else uses them."""
+    used = []
+    for background in camera.data.background_images:
+        used.append(background.image)
+        background.image = None  # clearing the list would leave it a user
+    camera.data.background_images.clear()
+    for owner in (camera, camera.data):
+        used.append(owner.animation_data and owner.animation_data.action)
+        owner.animation_data_clear()
+    bpy.data.batch_remove([each for each in used if each and not each.users])
+
+
+def follow_take(context: bpy.types.Context, shown: Path, review: Review) -> None:
+    """After a re-solve, aims the camera again if it shows the backdrop that the take had."""
+    camera = _our_camera(context.scene)
+    images = [each.image for each in camera.data.background_images] if camera else []
+    if not camera or not any(each and Path(each.filepath).name == shown.name for each in images):
+        return
+    if is_matchable(review) and backdrop_path(review) == shown and shown.exists():
+        show_footage(context, review)
+    else:
+        _clear(camera)
+        bpy.data.batch_remove([camera, camera.data])
+
+
+def show_footage(context: bpy.types.Context, review: Review) -> bpy.types.Object:
+    """The camera, once the backdrop is cached. The scene's own camera and render size stay."""
+    first, last = review.extent
+    scene_frames = np.arange(round(first), round(last) + 1)
+    keyed = (review.keyed_frame(scene_frames) + review.record.span[0]).clip(*review.record.span)
+    tracks, name = _camera_tracks(context, review, keyed), f"{review.record.name} footage"
+    if camera := _our_camera(context.scene):
+        _clear(camera)
+        camera.name = camera.data.name = name
+    else:
+        camera = bpy.data.objects.new(name, bpy.data.cameras.new(name))
+        context.scene.collection.objects.link(camera)
+    camera.rotation_mode = "QUATERNION"
+    write_keys(new_action(camera, name), tracks, float(scene_frames[0]))
+    camera[_KEYS_HASH] = _keys_hash(camera)
+
+    (width, height), render = review.take.evidence.image_size, context.scene.render
+    wide = width / height >= render.resolution_x / render.resolution_y
+    camera.data.sensor_fit = "HORIZONTAL" if wide else "VERTICAL"
+    camera.data.sensor_width = camera.data.sensor_height = _SENSOR
+    camera.data.lens = _SENSOR * review.take.lens.pixels / (width if wide else height)
+    camera.data.show_background_images = True
+    background = camera.data.background_images.new()
+    background.image = bpy.data.images.load(str(path := backdrop_path(review)))
+    background.frame_method, background.alpha = "FIT", 1
+    offsets, user = keyed.round() - np.arange(len(keyed)), background.image_user
+    user.frame_start, user.frame_duration = int(scene_frames[0]), len(keyed)
+    user.frame_offset, user.use_auto_refresh = int(offsets[0]), True
+    if np.ptp(offsets):  # the keys were retimed, and the movie keeps in step with them
+        track = Track(OBJECT, "background_images[0].image_user.frame_offset", offsets[:, None])
+        write_keys(new_action(camera.data, name), [track], float(scene_frames[0]))
+    _prune_cache(path)
+    return camera
+
+
+def _camera_tracks(context: bpy.types.Context, review: Review, keyed: FloatArray) -> list[Track]:
+    """The camera's place and rotation in the scene, at these of the take's keyed frames."""
     take, record, rig = review.take, review.record, review.playing.rig
-    target, (first, last) = read_target(rig, record.corrections), record.span
-    frames = take.keyed_frames(record.keying.rate)[first : last + 1]
+    target = read_target(rig, record.corrections)
+    solver_frames = take.keyed_frames(record.keying.rate)
+    frames = np.interp(keyed, np.arange(len(solver_frames)), solver_frames)
     axes, eyes = (
         interpolate(frames, np.arange(len(take.camera)), each)
         for each in vars(take.camera).values()
     )
-    start = take.motion.at(frames[:1], take.motion.rate).root[0] * (1, 1, 0)
-    eyes = (eyes - start) * leg_scale(take.motion, target)
+    start = take.motion.at(solver_frames[record.span[0], None], take.motion.rate).root[0]
+    eyes = (eyes - start * (1, 1, 0)) * leg_scale(take.motion, target)
     if record.keying.mirror:
         axes, eyes = axes * np.outer((-1, 1, 1), (-1, 1, 1)), eyes * (-1, 1, 1)
     shown = context.scene.frame_current
-    context.scene.frame_set(round(review.playing.to_scene(record.keying.start_frame)))
+    context.scene.frame_set(round(review.playing.to_scene(review.timing.times[0])))
     to_world = np.array(rig.matrix_world) @ np.linalg.inv(to_upright(rig, target))
     context.scene.frame_set(shown)
     turns = rot.nearest(to_world[:3, :3] @ rot.inverse(axes) * (1, -1, -1))
-
-    name = f"{record.name} footage"
-    camera = bpy.data.objects.new(name, bpy.data.cameras.new(name))
-    context.scene.collection.objects.link(camera)
-    camera.rotation_mode = "QUATERNION"
-    values = {
-        "location": eyes @ to_world[:3, :3].T + to_world[:3, 3],
-        "rotation_quaternion": rot.continuous(rot.to_quaternion(turns)),
-    }
-    begin = round(review.playing.to_scene(record.keying.start_frame))
-    write_keys(new_action(camera, name), [Track(OBJECT, *each) for each in values.items()], begin)
-
-    (width, height), render = take.evidence.image_size, context.scene.render
-    wide = width / height >= render.resolution_x / render.resolution_y
-    camera.data.sensor_fit = "HORIZONTAL" if wide else "VERTICAL"
-    camera.data.sensor_width = camera.data.sensor_height = _SENSOR
-    camera.data.lens = _SENSOR * take.lens.pixels / (width if wide else height)
-    camera.data.show_background_images = True
-    background = camera.data.background_images.new()
-    background.image = bpy.data.images.load(str(backdrop))
-    background.frame_method = "FIT"
-    background.alpha = 1
-    user = background.image_user
-    user.frame_start = begin
-    user.frame_offset = first
-    user.frame_duration = len(frames)
-    user.use_auto_refresh = True
-    return camera
+    return [
+        Track(OBJECT, "location", eyes @ to_world[:3, :3].T + to_world[:3, 3]),
+        Track(OBJECT, "rotation_quaternion", rot.continuous(rot.to_quaternion(turns))),
+    ]

@@ -1,99 +1,113 @@
 """Reads and writes an action's keys in bulk."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import bpy
 import numpy as np
 
-from ...core.arrays import FloatArray
+from ...core.arrays import BoolArray, FloatArray, IntArray
 from ...core.retarget.reduction import choose_keys, slopes_of
 from .compat import channels
 from .tracks import Track
 
-# Blender's numbers for an interpolation, and for a handle that it leaves where it is put.
-LINEAR, BEZIER, _ALIGNED = 1, 2, 3
-PLACES = ("co", "handle_left", "handle_right")
+# Blender's numbers for two interpolations, and for the handle types that stay where they are put.
+LINEAR, BEZIER = 1, 2
+FREE, ALIGNED = 0, 3
+POINTS = ("co", "handle_left", "handle_right")
+_ENUMS = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
+STYLE = (*_ENUMS, "back", "amplitude", "period")  # how a key interpolates and is drawn
+
+# Some keys of one curve, by property of `bpy.types.Keyframe`: (keys, 2) of POINTS, else (keys,).
+Fields = dict[str, FloatArray]
 
 
 class Keys:
-    """One curve's, by field: (keys, 2) of `PLACES`, and (keys,) of a setting. Each is read once."""
+    """The keys of one F-curve as arrays. Each field is read from Blender once."""
 
     def __init__(self, curve: bpy.types.FCurve) -> None:
-        self._curve, self._points = curve, curve.keyframe_points
-        self._known: dict[str, FloatArray] = {}
+        self.curve = curve
+        self._known: Fields = {}
 
     def __getitem__(self, name: str) -> FloatArray:
         if name not in self._known:
-            count = len(self._points)
-            values = np.empty((count, 2), "f4") if name in PLACES else np.empty(count, "i4")
-            self._points.foreach_get(name, values.ravel())
+            count = len(self.curve.keyframe_points)
+            values = np.empty((count, 2) if name in POINTS else count, _dtype(name))
+            self.curve.keyframe_points.foreach_get(name, values.ravel())
             self._known[name] = values
         return self._known[name]
 
-    def __setitem__(self, name: str, values: FloatArray) -> None:
-        self._known[name] = np.ascontiguousarray(values, "f4" if name in PLACES else "i4")
-        self._points.foreach_set(name, self._known[name].ravel())
+    @property
+    def times(self) -> FloatArray:
+        return self["co"][:, 0]
 
-    def at(self, frame: int, name: str) -> FloatArray:
-        """Of the key on this frame."""
-        return self[name][np.searchsorted(self["co"][:, 0], frame)]
+    def fields(self, chosen: BoolArray | IntArray, names: Sequence[str] = POINTS + STYLE) -> Fields:
+        return {name: self[name][chosen] for name in names}
 
-    def fill(self, fields: dict[str, FloatArray]) -> None:
-        """Of an empty curve."""
-        self._points.add(len(fields["co"]))
+    def style_at(self, times: FloatArray) -> Fields:
+        """The style of the key on or before each time."""
+        return self.fields((np.searchsorted(self.times, times + 1e-3) - 1).clip(0), STYLE)
+
+    def write(self, fields: Fields) -> None:
+        """Sets these fields of every key, and has Blender recompute the automatic handles."""
         for name, values in fields.items():
-            self[name] = values
-        self._curve.update()
+            flat = np.ascontiguousarray(values, _dtype(name)).ravel()
+            self.curve.keyframe_points.foreach_set(name, flat)
+        self.curve.update()
+        self._known.clear()
 
-    def splice(self, fields: dict[str, FloatArray]) -> None:
-        """Puts keys in place of those from the first one's frame to the last one's."""
-        count = len(fields["co"])
-        start, stop = np.searchsorted(self["co"][:, 0], fields["co"][[0, -1], 0]).tolist()
-        stop += 1
-        if count > stop - start:
-            # Anywhere inside will do.
-            spare = fields["co"][1 : 1 + count - stop + start] + np.array([0.5, 0])
-            points = np.vstack([self["co"], spare])
-            self._points.add(len(spare))
-            self["co"] = points
-            self._points.sort()
-        for index in range(stop - 2, start + count - 2, -1):
-            self._points.remove(self._points[index], fast=True)
-        if count != stop - start:
-            self._known.clear()
-        for name, new in fields.items():
-            # The outer handles belong to the stretches beside this one.
-            part = slice(name == "handle_left", count - (name == "handle_right"))
-            values = self[name].copy()
-            values[start : start + count][part] = new[part]
-            if (values != self[name]).any():
-                self[name] = values
-        if "handle_left" in fields:  # straight lines have no handles to bring up to date
-            self._curve.update()
-            self._known.clear()
+    def transform(self, scale: FloatArray, offset: FloatArray) -> None:
+        """Scales and then shifts the time and the value of keys and handles; (2,) or (keys, 2)."""
+        self.write({name: self[name] * scale + offset for name in POINTS})
+
+    def set_values(self, values: FloatArray) -> None:
+        """Moves each key up or down, with its handles."""
+        rise = np.outer(values - self["co"][:, 1], (0, 1))
+        handles = {name: self[name] + rise for name in POINTS[1:]}
+        self.write(handles | {"co": np.column_stack([self.times, values])})
+
+    def replace(self, *parts: Fields) -> None:
+        """Makes these the only keys. The parts have the same fields, and may come in any order."""
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        order = joined["co"][:, 0].argsort(kind="stable")
+        self.curve.keyframe_points.clear()
+        self.curve.keyframe_points.add(len(order))
+        self.write({name: values[order] for name, values in joined.items()})
 
 
-def key_fields(track: Track, first: int) -> list[dict[str, FloatArray]]:
-    """Per component, the fields of the track's keys from frame `first` on."""
-    frames = first + np.arange(len(track.values))
+def _dtype(name: str) -> str:
+    return "i4" if name in _ENUMS else "f4"
+
+
+def keys_by_path(action: bpy.types.Action) -> dict[str, dict[int, Keys]]:
+    """The curves that have keys, by data path and component."""
+    found: dict[str, dict[int, Keys]] = {}
+    for curve in channels(action).fcurves:
+        if curve.keyframe_points:
+            found.setdefault(curve.data_path, {})[curve.array_index] = Keys(curve)
+    return found
+
+
+def key_fields(track: Track, times: FloatArray) -> list[Fields]:
+    """The track's keys for each component. `times` are the action's frames of its values."""
     if track.sparse is None:
-        kinds = np.full(len(frames), LINEAR)
+        kinds = np.full(len(times), LINEAR)
         return [
-            {"co": np.column_stack([frames, column]), "interpolation": kinds}
+            {"co": np.column_stack([times, column]), "interpolation": kinds}
             for column in track.values.T
         ]
     keys = choose_keys(track.values, track.sparse)
-    frames, found = frames[keys], []
-    thirds = np.pad(np.diff(frames), 1, constant_values=1)[:, None] / 3
-    for column, slope in zip(track.values[keys].T, slopes_of(track.values)[keys].T):
-        points = np.column_stack([frames, column])
-        tangents = np.column_stack([0 * slope + 1, slope])
+    slopes = slopes_of(track.values)[keys] / slopes_of(times)[keys, None]
+    times, found = times[keys], []
+    thirds = np.pad(np.diff(times), 1, constant_values=1)[:, None] / 3
+    for column, slope in zip(track.values[keys].T, slopes.T):
+        points = np.column_stack([times, column])
+        tangents = np.column_stack([np.ones(len(times)), slope])
         found.append(
             {
                 "co": points,
-                "interpolation": np.full(len(frames), BEZIER),
-                "handle_left_type": np.full(len(frames), _ALIGNED),
-                "handle_right_type": np.full(len(frames), _ALIGNED),
+                "interpolation": np.full(len(times), BEZIER),
+                "handle_left_type": np.full(len(times), ALIGNED),
+                "handle_right_type": np.full(len(times), ALIGNED),
                 "handle_left": points - thirds[:-1] * tangents,
                 "handle_right": points + thirds[1:] * tangents,
             }
@@ -101,12 +115,20 @@ def key_fields(track: Track, first: int) -> list[dict[str, FloatArray]]:
     return found
 
 
-def write_keys(action: bpy.types.Action, tracks: Iterable[Track], first: int) -> None:
-    """Into an action that has none of these curves yet."""
+def write_keys(
+    action: bpy.types.Action, tracks: Iterable[Track], first: float | FloatArray
+) -> None:
+    """Keys the tracks on whole frames from `first` on, or on the frames in that array.
+
+    A curve that exists loses its keys, and keeps its modifiers and settings.
+    """
     holder = channels(action)
+    existing = {(curve.data_path, curve.array_index): curve for curve in holder.fcurves}
     for track in tracks:
-        group = track.bone or "Object Transforms"
-        for index, fields in enumerate(key_fields(track, first)):
-            curve = holder.fcurves.new(track.path, index=index)
-            curve.group = holder.groups.get(group) or holder.groups.new(group)
-            Keys(curve).fill(fields)
+        count, group = len(track.values), track.bone or "Object Transforms"
+        times = first[:count] if isinstance(first, np.ndarray) else first + np.arange(count)
+        for index, fields in enumerate(key_fields(track, times)):
+            if not (curve := existing.get((track.path, index))):
+                curve = holder.fcurves.new(track.path, index=index)
+                curve.group = holder.groups.get(group) or holder.groups.new(group)
+            Keys(curve).replace(fields)

@@ -40,11 +40,21 @@ class Playing:
         return (frame - self.offset) / self.scale
 
 
-def action_strips(strips: Iterable[bpy.types.NlaStrip]) -> Iterator[bpy.types.NlaStrip]:
-    """The unmuted strips that hold an action, including those inside meta strips."""
+def action_strips(
+    strips: Iterable[bpy.types.NlaStrip], muted: bool = False
+) -> Iterator[bpy.types.NlaStrip]:
+    """The strips that hold an action, including those inside meta strips."""
     for strip in strips:
-        if not strip.mute:
-            yield from [strip] if strip.action else action_strips(strip.strips)
+        if muted or not strip.mute:
+            yield from [strip] if strip.action else action_strips(strip.strips, muted)
+
+
+def actions_of(rig: bpy.types.Object | None) -> list[bpy.types.Action]:
+    """The rig's active action and those in its NLA, whether or not they play."""
+    if not (animation := rig and rig.type == "ARMATURE" and rig.animation_data):
+        return []
+    strips = [each for track in animation.nla_tracks for each in action_strips(track.strips, True)]
+    return list(dict.fromkeys(each.action for each in (animation, *strips) if each.action))
 
 
 def _in_strip(rig: bpy.types.Object, strip: bpy.types.NlaStrip, frame: float) -> Playing:

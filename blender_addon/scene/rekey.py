@@ -1,108 +1,107 @@
-"""Changes a take's keys around whatever the animator made of them.
+"""Gives Solocap's own keys new values, around whatever the animator made of the others."""
 
-A fingerprint of each property's keys on each frame tells Solocap's own from those that were
-changed, added, moved or deleted since.
-"""
+from dataclasses import dataclass, replace
 
-from dataclasses import replace
-
-import bpy
 import numpy as np
 
-from ...core.arrays import FloatArray, IntArray, ease, length, runs
-from .compat import channels
-from .keys import BEZIER, PLACES, Keys, key_fields
+from ...core.arrays import BoolArray, FloatArray, IntArray, ease, length, runs
+from .key_edits import SAME_TIME, KeyHashes, PropertyKeys, hash_keys
+from .keys import POINTS, Keys, key_fields
 from .tracks import Track
 
-Prints = dict[str, IntArray]  # by data path, (frames,)
 _BLEND_FRAMES = 10  # over which new keys leave the ones that stay
 _SHORTEST = 3  # frames between two keys that stay, for anything to change between them
-_ODD = 0x9E3779B97F4A7C15  # scatters the bits of whatever it multiplies
 
 
-def keys_of(action: bpy.types.Action, track: Track) -> list[Keys]:
-    """None of its curves', if the animator deleted any."""
-    curves = channels(action).fcurves
-    found = [curves.find(track.path, index=index) for index in range(track.values.shape[1])]
-    return [Keys(curve) for curve in found] if all(c and c.keyframe_points for c in found) else []
+@dataclass(frozen=True)
+class Rewrite:
+    """New values for an unbroken run of Solocap's keys of one property."""
+
+    track: Track  # over the run, from its first key to its last
+    frames: IntArray
+    held: tuple[bool, bool]  # whether the first and the last key stay as they are
 
 
-def fingerprint(curves: list[Keys], first: int, frames: int) -> IntArray:
-    insides = [
-        slice(*np.searchsorted(keys["co"][:, 0], (first - 0.5, first + frames - 0.5)))
-        for keys in curves
-    ]
-
-    def gathered(name: str) -> FloatArray:
-        return np.concatenate([keys[name][inside] for keys, inside in zip(curves, insides)])
-
-    points, kinds = gathered("co"), gathered("interpolation")
-    components = np.repeat(np.arange(len(curves)), [each.stop - each.start for each in insides])
-    bits = points.view("u8")[:, 0] + (kinds + 16 * components).astype("u8")
-    if (kinds == BEZIER).any():
-        for side in PLACES[1:]:  # to a precision that Blender's own tidying does not disturb
-            run, rise = (gathered(side) - points).T
-            shape = np.rint(1e3 * np.arctan(rise / abs(run).clip(1e-6))) + 1e4 * np.rint(3 * run)
-            bits = np.where(kinds == BEZIER, bits * 31 + shape.astype("i8").view("u8"), bits)
-    bits = (bits ^ (bits >> 29)) * _ODD
-    hashes = (((bits ^ (bits >> 32)) * _ODD) >> 48).astype(float)
-    return (
-        np.bincount((points[:, 0].astype(float) - first + 0.5).astype(int), hashes, frames) % 65536
-    ).astype("u2")
-
-
-def rekey(
-    action: bpy.types.Action, track: Track, prints: IntArray, first: int, start: int
-) -> IntArray:
-    """The track begins `start` frames after the action's `first`. Returns the new prints."""
-    if not (curves := keys_of(action, track)):
-        return prints
-    count, total = len(track.values), len(prints)
-    frames, window = first + start + np.arange(count), slice(start, start + count)
-    ours = fingerprint(curves, frames[0], count) == prints[window]
-    keyed = np.isin(frames, curves[0]["co"][:, 0])
-    for run in runs(ours):
-        ends = run.start + np.flatnonzero(keyed[run])
-        if len(ends) and ends[-1] - ends[0] >= min(_SHORTEST, total - 1):
+def plan_rewrites(track: Track, start: int, keys: PropertyKeys) -> list[Rewrite]:
+    """The runs in which the track may be keyed. Its values begin on the take's frame `start`."""
+    window = slice(start, start + len(track.values))
+    occupied, found = np.flatnonzero(keys.keyed | keys.edited), []
+    for run in runs(~keys.edited[window]):
+        ends = run.start + np.flatnonzero(keys.keyed[window][run])
+        if len(ends) and ends[-1] - ends[0] >= min(_SHORTEST, len(keys.keyed) - 1):
             part = slice(ends[0], ends[-1] + 1)
+            frames = start + np.arange(part.start, part.stop)
             sparse = None if track.sparse is None else track.sparse[part]
-            held = start + part.start > 0, start + part.stop < total
-            _replace(
-                curves, replace(track, values=track.values[part], sparse=sparse), frames[part], held
+            held = bool(occupied[0] < frames[0]), bool(occupied[-1] > frames[-1])
+            found.append(
+                Rewrite(replace(track, values=track.values[part], sparse=sparse), frames, held)
             )
-    prints = prints.copy()
-    prints[window] = np.where(ours, fingerprint(curves, frames[0], count), prints[window])
-    return prints
+    return found
 
 
-def _replace(curves: list[Keys], track: Track, frames: IntArray, held: tuple[bool, bool]) -> None:
-    """The keys at the `held` ends keep their values, and the new ones fade in from them."""
-    before, after = (
-        np.array([keys.at(end, "co")[1] for keys in curves]) for end in frames[[0, -1]]
-    )
-    scale, offset = _respelling(track, track.values[0], before)
+def rewrite(runs_of_keys: list[Rewrite], keys: PropertyKeys, hashes: KeyHashes) -> None:
+    """Keys these runs of one property, and records the new keys in `hashes`."""
+    curves = [keys.curves[index] for index in sorted(keys.curves)]
+    own: BoolArray = keys.keyed.copy()
+    for run in runs_of_keys:
+        times = hashes.times[run.frames]
+        values = _blended(run, curves, times)
+        if run.track.sparse is None:
+            present = keys.keyed[run.frames]
+            for curve, column in zip(curves, values[present].T):
+                updated = curve["co"][:, 1].copy()
+                updated[_places(curve, times[present])] = column
+                curve.set_values(updated)
+        else:
+            _replace_reduced(curves, replace(run.track, values=values), times)
+            own[run.frames] = True
+    if runs_of_keys:
+        hash_keys(hashes, runs_of_keys[0].track.path, keys.curves, own)
+
+
+def _places(curve: Keys, times: FloatArray) -> IntArray:
+    return np.searchsorted(curve.times, times - SAME_TIME)
+
+
+def _replace_reduced(curves: list[Keys], track: Track, times: FloatArray) -> None:
+    """Reduced keys are placed anew. They take the interpolation that the curve had there."""
+    for curve, fields in zip(curves, key_fields(track, times)):
+        first, last = _places(curve, times[[0, -1]])
+        fields |= curve.style_at(fields["co"][:, 0])
+        # The outer handles belong to the stretches beside this one.
+        for side, end, old in (("handle_left", 0, first), ("handle_right", -1, last)):
+            fields[side][end] = fields["co"][end] + curve[side][old] - curve["co"][old]
+        index = np.arange(len(curve.times))
+        curve.replace(curve.fields((index < first) | (index > last)), fields)
+
+
+def _blended(run: Rewrite, curves: list[Keys], times: FloatArray) -> FloatArray:
+    """The run's values, fading in from the keys that stay at its held ends."""
+    track = run.track
+
+    def at(end: int, name: str) -> FloatArray:
+        return np.array([curve[name][_places(curve, times[end])] for curve in curves], float)
+
+    def slopes(end: int, side: str) -> FloatArray | None:
+        if track.sparse is None:
+            return None
+        across, rise = (at(end, side) - at(end, "co")).T
+        return rise / abs(across).clip(1e-6) * np.diff(times)[end]
+
+    scale, offset = nearest_spelling(track, track.values[0], at(0, "co")[:, 1])
     values = track.values * scale + offset
-    scale, offset = _respelling(track, after, values[-1])
-    if held[1] and (offset.any() or (scale < 0).any()):
-        after = after * scale + offset
-        for keys, factor, term in zip(curves, scale, offset):
-            later = keys["co"][:, :1] >= frames[-1]
-            for name in PLACES:
-                keys[name] = np.where(later, keys[name] * (1, factor) + (0, term), keys[name])
-
-    def slopes(frame: int, side: str) -> FloatArray | None:
-        run, rise = np.array([keys.at(frame, side) - keys.at(frame, "co") for keys in curves]).T
-        return rise / abs(run).clip(1e-6)
-
-    if held[0]:
-        values = _leaving(
-            values, before, None if track.sparse is None else slopes(frames[0], "handle_right")
-        )
-    if held[1]:
-        slope = None if track.sparse is None else slopes(frames[-1], "handle_left")
-        values = _leaving(values[::-1], after, slope)[::-1]
-    for keys, fields in zip(curves, key_fields(replace(track, values=values), frames[0])):
-        keys.splice(fields)
+    scale, offset = nearest_spelling(track, at(-1, "co")[:, 1], values[-1])
+    if run.held[1] and (offset.any() or (scale < 0).any()):
+        for curve, factor, term in zip(curves, scale, offset):
+            later = curve.times[:, None] > times[-1] - SAME_TIME
+            curve.write(
+                {n: np.where(later, curve[n] * (1, factor) + (0, term), curve[n]) for n in POINTS}
+            )
+    if run.held[0]:
+        values = _leaving(values, at(0, "co")[:, 1], slopes(0, "handle_right"))
+    if run.held[1]:
+        values = _leaving(values[::-1], at(-1, "co")[:, 1], slopes(-1, "handle_left"))[::-1]
+    return values
 
 
 def _leaving(values: FloatArray, start: FloatArray, slopes: FloatArray | None) -> FloatArray:
@@ -115,7 +114,7 @@ def _leaving(values: FloatArray, start: FloatArray, slopes: FloatArray | None) -
     return values
 
 
-def _respelling(
+def nearest_spelling(
     track: Track, values: FloatArray, like: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """The scale and offset that spell the same rotation as `values`, nearest to `like`."""

@@ -5,39 +5,77 @@ from functools import cached_property
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 from numpy.typing import ArrayLike
 
 from ...core import revise
-from ...core.arrays import BoolArray, FloatArray
-from ...core.errors import SolocapError
+from ...core.arrays import BoolArray, FloatArray, length
+from ...core.errors import NothingChanged, SolocapError
 from ...core.lifting.candidates import DOUBTFUL
 from ...core.motion.choices import WHOLE_BODY, Bridge, Choices, Contact, Pick
-from ...core.review import Stretch, doubtful_stretches, gaps, open_doubt, unseen
-from ...core.settings import Keying
+from ...core.retarget.bone_map import LIMB_ROLES
+from ...core.review import (
+    Shortfall,
+    Stretch,
+    doubtful_stretches,
+    gaps,
+    open_doubt,
+    shortfall,
+    unseen,
+)
+from ...core.settings import START_FRAMES, Keying
 from ...core.take import Take
 from ..pipeline import one_blas_thread
 from . import stored
 from .armature import activate, object_mode
-from .marks import Playing
+from .compat import channels
+from .key_edits import SAME_TIME, Timing, find_edits
+from .keys import Keys
+from .marks import Playing, playing
+from .renaming import follow_renames, needs_renaming
+from .resizing import check_height_matters, is_resizable, resized
 from .stored import Record
-from .takes import add_take, new_rig, update_take
+from .takes import Update, rig_or_new, scene_rate
+from .variants import add_variant, is_stretched_to
 
 _MOST_SEARCHED = 24  # frames at one press, the most doubtful of the range
-_surveyed: dict[str, tuple[list[Stretch], FloatArray, BoolArray, BoolArray]] = {}
+_STILL = 1e-4  # metres
 
 
-def _survey(stamp: str, take: Take) -> tuple[list[Stretch], FloatArray, BoolArray, BoolArray]:
-    """The panel asks on every redraw, so the last one is kept."""
-    if stamp not in _surveyed:
-        _surveyed.clear()
-        _surveyed[stamp] = doubtful_stretches(take), open_doubt(take), unseen(take), gaps(take)
-    return _surveyed[stamp]
+@dataclass(frozen=True)
+class _Survey:
+    """What the panel shows of a take, by solver frame."""
+
+    stretches: list[Stretch]
+    doubt: FloatArray
+    unseen: BoolArray
+    gaps: BoolArray
+    shortfall: Shortfall | None
+
+
+# The panel asks on every redraw, so the last of each is kept, by what it was made from.
+_surveys: dict[str, _Survey] = {}
+_timings: dict[tuple[str | bytes, ...], Timing] = {}
+
+
+def catch_up(rig: bpy.types.Object, action: bpy.types.Action) -> None:
+    """Brings a take up to date with bones that were renamed and keys that were moved."""
+    _timings.clear()
+    if needs_renaming(rig, action):
+        follow_renames(rig, action)
+    if action.use_frame_range and stored.load_record(action).keying.loop:
+        record, hashes = stored.load_keying(action)
+        times = find_edits(action, hashes).timing.times
+        if abs(hashes.times[[0, -1]] - action.frame_range).max() < SAME_TIME:  # as Solocap set it
+            action.frame_start, action.frame_end = times[[0, -1]]
+            stored.save_keying(action, record, replace(hashes, times=times))
 
 
 @dataclass(frozen=True)
 class Review:
-    """Frames are the scene's, unless they are called the solver's. Limbs are the rig's."""
+    """One take on one rig. Frames are the scene's, unless they are called the solver's.
+
+    Limbs are the rig's. A method that changes the take returns what the animator should be told.
+    """
 
     playing: Playing
 
@@ -49,109 +87,232 @@ class Review:
     def take(self) -> Take:
         return stored.load_take(self.playing.action)
 
+    @cached_property
+    def timing(self) -> Timing:
+        """Where the take's keys are now. Two curves are enough to show that they have moved."""
+        action = self.playing.action
+        curves = channels(action).fcurves
+        probes = [curves[index] for index in {0, len(curves) // 2}] if curves else []
+        made_from = (stored.stamp_of(action), *(Keys(each).times.tobytes() for each in probes))
+        if made_from not in _timings:
+            _timings.clear()
+            _timings[made_from] = find_edits(action, stored.load_keying(action)[1]).timing
+        return _timings[made_from]
+
     @property
-    def _pace(self) -> float:
-        return self.take.motion.rate / (self.record.keying.rate or self.take.evidence.fps)
+    def keying(self) -> Keying:
+        """The options that it was keyed with, and the frame on which its keys now start."""
+        start = round(np.clip(self.timing.times[0], *START_FRAMES))
+        return replace(self.record.keying, start_frame=start)
+
+    @property
+    def _rate(self) -> float:
+        return self.record.keying.rate or self.take.evidence.fps
+
+    def changed_scene_rate(self, scene: bpy.types.Scene) -> float | None:
+        """The scene's frame rate, if that has changed and the keys were not scaled to match."""
+        rate, then = scene_rate(scene), self.record.scene_rate or self._rate
+        stretch = abs(self.playing.scale) * self.timing.times
+        matches = np.isclose(rate, then) or is_stretched_to(Timing(stretch), self._rate, rate)
+        return None if matches else rate
+
+    @cached_property
+    def survey(self) -> _Survey:
+        stamp, take = stored.stamp_of(self.playing.action), self.take
+        if stamp not in _surveys:
+            first, last = np.rint(np.multiply(self.record.span, take.motion.rate / self._rate))
+            poor = shortfall(take, slice(int(first), int(last) + 1), self.record.keying.mirror)
+            _surveys.clear()
+            _surveys[stamp] = _Survey(
+                doubtful_stretches(take), open_doubt(take), unseen(take), gaps(take), poor
+            )
+        return _surveys[stamp]
+
+    def _keyed_frames(self, solver_frames: ArrayLike) -> FloatArray:
+        return np.asarray(solver_frames) * self._rate / self.take.motion.rate - self.record.span[0]
+
+    def keyed_frame(self, frame: ArrayLike) -> FloatArray:
+        """Which of the keyed frames, counted from 0, plays on a frame of the scene."""
+        return self.timing.to_frame((np.asarray(frame) - self.playing.offset) / self.playing.scale)
 
     def scene_frames(self, solver_frames: ArrayLike) -> FloatArray:
-        keyed = np.asarray(solver_frames) / self._pace - self.record.span[0]
-        return np.asarray(self.playing.to_scene(keyed + self.record.keying.start_frame))
+        times = self.timing.to_time(self._keyed_frames(solver_frames))
+        return self.playing.offset + self.playing.scale * times
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The first and last frame of the scene on which the take's keys play."""
+        first, last = sorted(map(self.playing.to_scene, self.timing.times[[0, -1]].tolist()))
+        if self.playing.strip:
+            return max(first, self.playing.extent[0]), min(last, self.playing.extent[1])
+        return first, last
 
     def solver_frame(self, frame: float) -> int:
-        """The nearest that is keyed."""
-        keyed = self.playing.to_action(frame) - self.record.keying.start_frame + self.record.span[0]
-        return min(
-            round(np.clip(keyed, *self.record.span) * self._pace), len(self.take.candidates) - 1
-        )
+        """The nearest solver frame that is keyed."""
+        keyed = np.clip(self.keyed_frame(frame) + self.record.span[0], *self.record.span)
+        return min(round(keyed * self.take.motion.rate / self._rate), len(self.take.candidates) - 1)
 
     def covers(self, frame: float) -> bool:
-        keyed = self.playing.to_action(frame) - self.record.keying.start_frame + self.record.span[0]
-        return self.record.span[0] - 0.5 <= keyed <= self.record.span[1] + 0.5
+        first, last = self.extent
+        return first - 0.5 <= frame <= last + 0.5
 
     def take_limb(self, limb: int) -> int:
         """A mirrored take's left is the rig's right, and the other way round."""
         return (limb + 2) % 4 if self.record.keying.mirror and limb != WHOLE_BODY else limb
 
     def stretches(self) -> list[Stretch]:
-        """The doubtful ones that are keyed."""
-        found = _survey(stored.stamp_of(self.playing.action), self.take)[0]
-        return [each for each in found if self.covers(float(self.scene_frames(each.worst)))]
+        """The doubtful stretches that play in the scene."""
+        worst = self.scene_frames([each.worst for each in self.survey.stretches])
+        return [each for each, at in zip(self.survey.stretches, worst) if self.covers(at)]
 
     def state_at(self, frame: float) -> tuple[int, str]:
         """A limb of the take or the whole body, and: doubtful, unseen, picked or sure."""
-        at = self.solver_frame(frame)
-        _, doubt, hidden, missing = _survey(stored.stamp_of(self.playing.action), self.take)
-        if doubt[at].max() > DOUBTFUL:
-            return int(doubt[at].argmax()), "doubtful"
-        if hidden[at].any():
-            return int(hidden[at].argmax()), "unseen"
+        at, survey = self.solver_frame(frame), self.survey
+        if survey.doubt[at].max() > DOUBTFUL:
+            return int(survey.doubt[at].argmax()), "doubtful"
+        if survey.unseen[at].any():
+            return int(survey.unseen[at].argmax()), "unseen"
         if picks := [pick for pick in self.take.choices.picks if pick.first <= at <= pick.last]:
             return picks[-1].limb, "picked"
-        return WHOLE_BODY, "unseen" if missing[at] else "sure"
+        return WHOLE_BODY, "unseen" if survey.gaps[at] else "sure"
 
     def _solver_range(self, first: float, last: float) -> tuple[int, int]:
-        if first > last or not (
-            self.covers(first)
-            or self.covers(last)
-            or self.solver_frame(first) < self.solver_frame(last)
-        ):
-            raise SolocapError(f"frames {first:g} to {last:g} are outside the take")
-        return self.solver_frame(first), self.solver_frame(last)
+        if first > last:
+            raise SolocapError(f"the range's last frame, {last:g}, comes before its first")
+        if first > self.extent[1] + 0.5 or last < self.extent[0] - 0.5:
+            frames = f"frames {first:g} to {last:g} are" if last > first else f"frame {first:g} is"
+            raise SolocapError(f"{frames} outside the take")
+        ends = self.solver_frame(first), self.solver_frame(last)
+        return min(ends), max(ends)
 
     def pick(
         self, frame: float, candidate: int, limb: int, reach: tuple[float, float] | None
-    ) -> None:
+    ) -> str:
         at, _ = self._solver_range(frame, frame)
         frames = reach and self._solver_range(*reach)
-        self._add(revise.pick_at(self.take, at, candidate, self.take_limb(limb), frames))
+        return self._add(revise.pick_at(self.take, at, candidate, self.take_limb(limb), frames))
 
-    def set_contact(self, first: float, last: float, limb: int, planted: bool) -> None:
-        self._add(Contact(*self._solver_range(first, last), self.take_limb(limb), planted))
+    def set_contact(self, first: float, last: float, limb: int, planted: bool) -> str:
+        return self._add(Contact(*self._solver_range(first, last), self.take_limb(limb), planted))
 
-    def bridge(self, first: float, last: float, limb: int) -> None:
-        self._add(Bridge(*self._solver_range(first, last), self.take_limb(limb)))
-
-    def _add(self, choice: Pick | Contact | Bridge) -> None:
-        self.choose(revise.adding(self.take.choices, choice))
+    def bridge(self, first: float, last: float, limb: int) -> str:
+        return self._add(Bridge(*self._solver_range(first, last), self.take_limb(limb)))
 
     @one_blas_thread
-    def choose(self, choices: Choices) -> None:
-        self._update(*revise.with_choices(self.take, choices))
-
-    @one_blas_thread
-    def search(self, first: float, last: float) -> None:
-        self._update(
-            *revise.with_search(self.take, *self._solver_range(first, last), _MOST_SEARCHED)
-        )
-
-    def _update(self, take: Take, changed: slice) -> None:
+    def _add(self, choice: Pick | Contact | Bridge) -> str:
+        choices = revise.adding(self.take.choices, choice)
+        if choices == self.take.choices:
+            raise NothingChanged("this is already as you chose it")
         with object_mode(bpy.context, only_from_edit=True):
-            update_take(self.playing.rig, self.playing.action, take, changed)
-        bpy.context.scene.frame_set(bpy.context.scene.frame_current)
+            update = self._update(*revise.with_choices(self.take, choices))
+            bones = None
+            if choice.limb != WHOLE_BODY:
+                roles = LIMB_ROLES[self.take_limb(choice.limb)][:2]
+                controls, mapped = update.target.controls, update.target.roles
+                bones = {each for role in roles for each in controls.of(mapped[role])}
+            only_marks = isinstance(choice, Pick) and not choice.candidate
+            ends = self._keyed_frames([choice.first, choice.last])
+            if not only_marks and not update.reaches(bones, *ends):
+                raise _held_by_edits(update)
+            return _applied(update)
+
+    @one_blas_thread
+    def choose(self, choices: Choices) -> str:
+        with object_mode(bpy.context, only_from_edit=True):
+            return _applied(self._update(*revise.with_choices(self.take, choices)))
+
+    @one_blas_thread
+    def search(self, first: float, last: float) -> str:
+        old = self.take
+        take, changed = revise.with_search(old, *self._solver_range(first, last), _MOST_SEARCHED)
+        differing = abs(take.candidates.joints - old.candidates.joints).max((1, 2, 3)) > 0.01
+        if not differing.any() and changed.stop == changed.start:
+            stored.save_take(self.playing.action, take)  # the next search goes to other frames
+            raise NothingChanged("the search found no other pose that fits the footage here")
+        with object_mode(bpy.context, only_from_edit=True):
+            note = _applied(self._update(take, changed))
+        return note or f"found other poses on {differing.sum()} frames; they are in the list"
+
+    def _update(self, take: Take, changed: slice) -> Update:
+        return Update(self.playing.rig, self.playing.action, take, changed)
 
     @one_blas_thread
     def replace_take(
-        self, take: Take, keying: Keying, rig: bpy.types.Object | None, standard: bool
-    ) -> None:
-        """The take changes this action. Other keys, or another rig, make a new one.
+        self,
+        take: Take,
+        keying: Keying,
+        rig: bpy.types.Object | None,
+        standard: bool,
+        keep_edits: bool,
+    ) -> tuple["Review", str]:
+        """Keys a take that was solved again, and returns its review too.
 
-        Without a `rig`, an armature is made.
+        The take alone changes this action. Other keying options or another rig make a new one,
+        and without a `rig` an armature is made.
         """
-        context, same_rig = bpy.context, rig == self.playing.rig
-        if same_rig and keying == self.record.keying:
-            # Only an armature that is this take's alone can take the performer's new height.
-            resized = take.settings.height != self.take.settings.height
-            if resized and self.record.own_rig and rig and not rig.children:
-                with object_mode(context):
-                    rig.data.transform(
-                        Matrix.Scale(take.motion.body.height / self.take.motion.body.height, 4)
-                    )
-                    rig.data.update_tag()
-            self._update(take, slice(0, len(take.candidates)))
-            return
-        record = replace(self.record, keying=keying, own_rig=not rig and not standard)
-        rig = rig or new_rig(context, take, record.name, keying, standard)
-        add_take(context, rig, take, record, self.record.corrections if same_rig else {})
-        if not same_rig and rig.visible_get():
-            with object_mode(context):
+        context, shown = bpy.context, self.playing
+        in_place = rig == shown.rig and keying == self.keying and keep_edits
+        if in_place and take is self.take:
+            raise NothingChanged("these are the settings that the take already has")
+        factor = float(take.motion.body.height / self.take.motion.body.height)
+        with object_mode(context):
+            if rig == shown.rig and not np.isclose(factor, 1):
+                if in_place and replace(take.settings, height=None) == replace(
+                    self.take.settings, height=None
+                ):
+                    check_height_matters(shown)
+                if is_resizable(shown):
+                    shown = resized(shown, factor)
+                    rig = shown.rig
+            if in_place:
+                update = Update(shown.rig, shown.action, take, slice(0, len(take.candidates)))
+                if np.isclose(factor, 1):
+                    self._check_effect(take, update)
+                action, notes = shown.action, [_applied(update)]
+            else:
+                action, rig, notes = self._variant(shown, take, keying, rig, standard, keep_edits)
+            if rig != self.playing.rig and rig.visible_get():
                 activate(context, rig)
+        if shown.rig != self.playing.rig:
+            notes.append(f"resized a copy, because other actions need {self.playing.rig.name}")
+        context.scene.frame_set(context.scene.frame_current)
+        now = next(e for e in playing(rig, context.scene.frame_current) if e.action == action)
+        return Review(now), "; ".join(filter(None, notes))
+
+    def _check_effect(self, take: Take, update: Update) -> None:
+        if length(take.motion.places() - self.take.motion.places()).max() < _STILL:
+            raise NothingChanged("these settings make no difference to this take")
+        if not update.reaches(None, 0, len(self.timing.times)):
+            raise _held_by_edits(update)
+
+    def _variant(
+        self,
+        shown: Playing,
+        take: Take,
+        keying: Keying,
+        rig: bpy.types.Object | None,
+        standard: bool,
+        keep_edits: bool,
+    ) -> tuple[bpy.types.Action, bpy.types.Object, list[str]]:
+        own = self.record.own_rig if rig == shown.rig else not rig and not standard
+        with rig_or_new(bpy.context, rig, take, self.record.name, keying, standard) as rig:
+            keyings = self.keying, keying
+            action, switched_off = add_variant(shown, take, keyings, rig, own, keep_edits)
+        notes = [f"made the action {action.name!r}", *(f"{n} was turned off" for n in switched_off)]
+        return action, rig, notes
+
+
+def _applied(update: Update) -> str:
+    update.apply()
+    bpy.context.scene.frame_set(bpy.context.scene.frame_current)
+    count = update.kept.sum()
+    return f"your edits on {count} frame{'s' * int(count > 1)} stay as they are" if count else ""
+
+
+def _held_by_edits(update: Update) -> NothingChanged:
+    if not update.kept.any():
+        return NothingChanged("this action has no keys for that part of the body here")
+    return NothingChanged(
+        "the keys that this would change are your own edits, which stay as they are; "
+        "to start afresh, re-solve with Keep Edits off"
+    )

@@ -1,9 +1,9 @@
-"""A take inside its action, so that it is saved, appended and undone with the keys."""
+"""Stores a take inside its action, so that it is saved, appended and undone with the keys."""
 
 import io
 import json
 import uuid
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 
 import bpy
@@ -15,11 +15,13 @@ from ...core.records import from_plain
 from ...core.retarget.bone_map import ROLES, BoneMap
 from ...core.settings import Keying
 from ...core.take import Take
+from . import format_1
+from .key_edits import KeyHashes
 from .marks import RECORD
-from .rekey import Prints
 
+VERSION = 2
 _TAKE, _REVISED = "solocap_take", "solocap_revised"
-_PRINTS, _STAMP = "solocap_prints", "solocap_stamp"
+_HASHES, _STAMP = "solocap_hashes", "solocap_stamp"
 _REMEMBERED = 4
 _recent: dict[str, Take] = {}  # by stamp
 
@@ -35,14 +37,13 @@ class Record:
     span: tuple[int, int] = (0, 0)  # the take's first and last keyed frame, at the keyed rate
     footage_fps: float | None = None  # of an image sequence
     own_rig: bool = False  # the armature was made for it, with the performer's proportions
+    scene_rate: float | None = None  # the scene's frame rate at the time
+    # Each of the rig's bones with its head and tail at rest, to find it again under a new name.
+    bones: dict[str, list[float]] = field(default_factory=dict)
 
     @property
     def corrections(self) -> dict[str, str | None]:
         return {role: self.roles.get(role) for role in ROLES}
-
-
-def save_record(action: bpy.types.Action, record: Record) -> None:
-    action[RECORD] = json.dumps({"version": take_file.VERSION, **asdict(record)})
 
 
 def load_record(action: bpy.types.Action) -> Record:
@@ -53,11 +54,42 @@ def load_record(action: bpy.types.Action) -> Record:
 def _record(text: str) -> Record:
     try:
         plain = json.loads(text)
-        if plain.pop("version") > take_file.VERSION:
+        if plain.pop("version") > VERSION:
             raise SolocapError("this take is from a newer Solocap; update to open it")
         return from_plain(Record, plain)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise SolocapError("the take is damaged") from error
+
+
+def save_keying(action: bpy.types.Action, record: Record, hashes: KeyHashes) -> None:
+    """Stores how the take was keyed. The two name the same bones, so they are stored together."""
+    buffer = io.BytesIO()
+    np.savez(
+        buffer,
+        times=hashes.times,
+        paths=np.array(list(hashes.values), str),
+        values=np.array(list(hashes.values.values()), "u4"),
+        reduced_paths=np.array(list(hashes.handles), str),
+        handles=np.array(list(hashes.handles.values()), "f2"),
+    )
+    action[RECORD] = json.dumps({"version": VERSION, **asdict(record)})
+    _put(action, _HASHES, buffer.getvalue())
+    action.pop(format_1.PRINTS, None)
+
+
+def load_keying(action: bpy.types.Action) -> tuple[Record, KeyHashes]:
+    """What `save_keying` stored. A take of format 1 is converted, and is not changed by this."""
+    record = load_record(action)
+    if format_1.PRINTS in action:
+        hashes, renamed = format_1.key_hashes(action, record.keying)
+        roles = {role: renamed.get(bone, bone) for role, bone in record.roles.items()}
+        return replace(record, roles=roles), hashes
+    if _HASHES not in action:
+        raise SolocapError("the take is damaged")
+    arrays = np.load(io.BytesIO(action[_HASHES]))
+    values = dict(zip(arrays["paths"].tolist(), arrays["values"]))
+    handles = dict(zip(arrays["reduced_paths"].tolist(), arrays["handles"].astype(float)))
+    return record, KeyHashes(arrays["times"], values, handles)
 
 
 def _put(action: bpy.types.Action, name: str, data: bytes) -> None:
@@ -67,12 +99,12 @@ def _put(action: bpy.types.Action, name: str, data: bytes) -> None:
 
 
 def stamp_of(action: bpy.types.Action) -> str:
-    """It changes whenever the take does, and comes back with an undo."""
+    """A name for the take's present state. It changes with the take, and returns with an undo."""
     return action.get(_STAMP, "")
 
 
 def save_take(action: bpy.types.Action, take: Take) -> None:
-    """Of a take that was only revised, only that part is written again."""
+    """Stores the take. If it was only revised, only that part is written again."""
     lasting = [name for name in vars(take) if name not in take_file.REVISED]
     old = _recent.get(stamp_of(action))
     if not old or any(getattr(old, name) is not getattr(take, name) for name in lasting):
@@ -83,7 +115,7 @@ def save_take(action: bpy.types.Action, take: Take) -> None:
 
 
 def load_take(action: bpy.types.Action) -> Take:
-    """The panel asks on every redraw."""
+    """The stored take. The last few are cached, because the panel asks on every redraw."""
     if stamp_of(action) not in _recent:
         load_record(action)
         _remember(action, take_file.load(action.get(_TAKE, b""), action.get(_REVISED, b"")))
@@ -97,23 +129,12 @@ def _remember(action: bpy.types.Action, take: Take) -> None:
 
 
 def remove_data(action: bpy.types.Action) -> None:
-    """All but the record."""
+    """Removes all of the take but its record."""
     _recent.pop(stamp_of(action), None)
-    for name in (_TAKE, _REVISED, _PRINTS, _STAMP):
+    for name in (_TAKE, _REVISED, _HASHES, _STAMP, format_1.PRINTS):
         action.pop(name, None)
 
 
 def remove_take(action: bpy.types.Action) -> None:
     remove_data(action)
     del action[RECORD]
-
-
-def save_prints(action: bpy.types.Action, prints: Prints) -> None:
-    buffer = io.BytesIO()
-    np.savez(buffer, paths=np.array(list(prints)), prints=np.array(list(prints.values())))
-    _put(action, _PRINTS, buffer.getvalue())
-
-
-def load_prints(action: bpy.types.Action) -> Prints:
-    arrays = np.load(io.BytesIO(action[_PRINTS]))
-    return dict(zip(arrays["paths"].tolist(), arrays["prints"]))

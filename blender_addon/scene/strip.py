@@ -4,7 +4,6 @@ import numpy as np
 
 from ...core.arrays import FloatArray, ramp, runs
 from ...core.lifting.candidates import DOUBTFUL
-from ...core.review import gaps, open_doubt, unseen
 from .reviewing import Review
 
 _BACK, _GAP, _UNSEEN = (0, 0, 0, 0.45), (0.85, 0.2, 0.25, 1), (0.6, 0.6, 0.65, 1)
@@ -19,7 +18,7 @@ def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
     for choice in take.choices.all():
         chosen[choice.first : choice.last + 1] = True
     feet = take.motion.feet_firm().T[:: 1 if review.record.keying.mirror else -1] > 0.5
-    doubt = open_doubt(take).max(1)
+    doubt = review.survey.doubt.max(1)
     shades = np.ceil(ramp(doubt, DOUBTFUL, _WORST) * _SHADES)
     layers = [
         (np.ones_like(chosen), (0, 5), _BACK),
@@ -28,18 +27,15 @@ def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
             (shades == shade, (2, 2.6 + 2.4 * shade / _SHADES), _DOUBT)
             for shade in range(1, _SHADES + 1)
         ),
-        (unseen(take).any(1), (2, 2.75), _UNSEEN),
-        (gaps(take), (2, 5), _GAP),
+        (review.survey.unseen.any(1), (2, 2.75), _UNSEEN),
+        (review.survey.gaps, (2, 5), _GAP),
         (chosen, (3.5, 5), _CHOICE),
     ]
-    start, (first, last) = review.record.keying.start_frame, review.record.span
-    ends = [review.playing.to_scene(frame) for frame in (start - 0.5, start + last - first + 0.5)]
+    ends = np.add(review.extent, (-0.5, 0.5))
     corners, colours = [], []
     for mask, (low, high), colour in layers:
         for run in runs(mask):
-            left, right = review.scene_frames([run.start - 0.5, run.stop - 0.5]).clip(
-                ends[0], ends[1]
-            )
+            left, right = review.scene_frames([run.start - 0.5, run.stop - 0.5]).clip(*ends)
             corners += [
                 (left, low),
                 (right, low),

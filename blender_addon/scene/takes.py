@@ -1,33 +1,60 @@
 """Keys a take onto a rig, and keeps those keys in step with it."""
 
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import bpy
+import numpy as np
 
+from ...core.arrays import BoolArray, FloatArray
 from ...core.body import Body
+from ...core.errors import SolocapError
 from ...core.retarget.arrange import Clip, arrange
 from ...core.retarget.curves import curves
+from ...core.retarget.target import Target
 from ...core.retarget.transfer import leg_scale
 from ...core.settings import Keying
 from ...core.take import Take
 from . import stored
 from .armature import add_armature, object_mode
-from .compat import new_action
-from .keys import write_keys
-from .rekey import fingerprint, keys_of, rekey
+from .compat import empty_action
+from .key_edits import EDITED, KeyEdits, KeyHashes, find_edits, hash_keys
+from .keys import keys_by_path, write_keys
+from .playback import check_assignable, play, playing_alone
+from .rekey import Rewrite, plan_rewrites, rewrite
+from .renaming import rest_bones
 from .rigs import Corrections, read_target
 from .stored import Record
-from .tracks import resting_tracks, to_tracks
+from .tracks import Track, resting_tracks, to_tracks
 
 _CONTEXT_S = 0.6  # around a span that is keyed again, for its contacts to settle in
 
 
 @dataclass(frozen=True)
 class Keyed:
+    """A take that has just become a rig's action."""
+
     rig: bpy.types.Object
     action: bpy.types.Action
     frames: int
     speed: float  # metres a second on this rig, from the first frame to the last
+    switched_off: list[str]  # what would have kept the action from showing
+
+
+@dataclass(frozen=True)
+class Retargeted:
+    """A take as the tracks that one rig is keyed with."""
+
+    rig: bpy.types.Object
+    target: Target
+    keying: Keying
+    clip: Clip
+    tracks: dict[str, Track]  # by data path
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.clip.first, self.clip.first + self.clip.frames - 1
 
 
 def scene_rate(scene: bpy.types.Scene) -> float:
@@ -45,6 +72,89 @@ def new_rig(
         )
 
 
+@contextmanager
+def rig_or_new(
+    context: bpy.types.Context,
+    rig: bpy.types.Object | None,
+    take: Take,
+    name: str,
+    keying: Keying,
+    standard: bool,
+) -> Iterator[bpy.types.Object]:
+    """The given rig, or else a new armature, which is removed again if keying it fails."""
+    if rig:
+        yield rig
+        return
+    active, made = context.view_layer.objects.active, new_rig(context, take, name, keying, standard)
+    try:
+        yield made
+    except SolocapError:
+        for each in (*made.children, made):
+            bpy.data.batch_remove([each, each.data])
+        context.view_layer.objects.active = active
+        raise
+
+
+def retarget(
+    rig: bpy.types.Object,
+    target: Target,
+    take: Take,
+    keying: Keying,
+    cycle: tuple[int, int] | None = None,
+) -> Retargeted:
+    """All of a take's tracks. A loop uses the frames in `cycle`, or else finds the best."""
+    clip = arrange(take, keying, cycle)
+    tracks = to_tracks(rig, target, curves(clip, target, keying))
+    tracks += resting_tracks(rig, tracks, keying.body == "all")
+    return Retargeted(rig, target, keying, clip, {track.path: track for track in tracks})
+
+
+def verified_action(context: bpy.types.Context, made: Retargeted, name: str) -> bpy.types.Action:
+    """A new action with these tracks, not yet assigned. Raises if the rig does not follow it."""
+    check_assignable(made.rig)
+    action = empty_action(made.rig, name)
+    try:
+        write_keys(action, made.tracks.values(), made.keying.start_frame)
+        with playing_alone(made.rig, action):
+            pass  # VERIFY
+    except BaseException:
+        bpy.data.actions.remove(action)
+        raise
+    return action
+
+
+def store_take(
+    action: bpy.types.Action,
+    take: Take,
+    record: Record,
+    made: Retargeted,
+    times: FloatArray,
+    edited: Mapping[str, BoolArray],
+) -> None:
+    """Makes an action that was keyed on `times` a take. Its `edited` frames are the animator's."""
+    action.use_fake_user = True  # the take must outlive a switch to another action
+    if made.keying.loop:
+        action.use_frame_range = action.use_cyclic = True
+        action.frame_start, action.frame_end = times[0], times[-1]
+    hashes, curves_now = KeyHashes(times, {}, {}), keys_by_path(action)
+    for path, track in made.tracks.items():
+        hashes.values[path] = np.full(len(times), EDITED, "u4")
+        if track.sparse is not None:
+            hashes.handles[path] = np.zeros(len(times))
+        own = ~edited[path] if path in edited else np.ones(len(times), bool)
+        hash_keys(hashes, path, curves_now.get(path, {}), own)
+    record = replace(
+        record,
+        keying=made.keying,
+        roles=made.target.roles,
+        span=made.span,
+        scene_rate=scene_rate(bpy.context.scene),
+        bones=rest_bones(made.rig),
+    )
+    stored.save_keying(action, record, hashes)
+    stored.save_take(action, take)
+
+
 def add_take(
     context: bpy.types.Context,
     rig: bpy.types.Object,
@@ -52,61 +162,62 @@ def add_take(
     record: Record,
     corrections: Corrections,
 ) -> Keyed:
-    """A new action on the rig. Its earlier one is kept in the file."""
+    """Keys the take as a new action on the rig. The rig's earlier action is kept in the file."""
     keying = replace(record.keying, rate=record.keying.rate or scene_rate(context.scene))
     with object_mode(context):
-        target = read_target(rig, corrections)
-        clip = arrange(take, keying)
-        tracks = to_tracks(rig, target, curves(clip, target, keying))
-        resting = resting_tracks(rig, tracks, keying.body == "all")
-        if earlier := rig.animation_data and rig.animation_data.action:
-            earlier.use_fake_user = earlier.use_fake_user or not earlier.library
-        action = new_action(rig, record.name)
-        if not rig.data.library:
-            rig.data.pose_position = "POSE"  # or the action would show no motion
-        rig.animation_data.action_blend_type, rig.animation_data.action_influence = "REPLACE", 1
-        write_keys(action, tracks + resting, keying.start_frame)
-    action.use_fake_user = True  # the take must outlive a switch to another action
-    if keying.loop:
-        action.use_frame_range = action.use_cyclic = True
-        action.frame_start = keying.start_frame
-        action.frame_end = keying.start_frame + clip.frames - 1
-    span = (clip.first, clip.first + clip.frames - 1)
-    stored.save_record(action, replace(record, keying=keying, roles=target.roles, span=span))
-    stored.save_take(action, take)
-    stored.save_prints(
-        action,
-        {
-            each.path: fingerprint(keys_of(action, each), keying.start_frame, clip.frames)
-            for each in tracks
-        },
-    )
+        made = retarget(rig, read_target(rig, corrections), take, keying)
+        action = verified_action(context, made, record.name)
+        times = keying.start_frame + np.arange(made.clip.frames, dtype=float)
+        store_take(action, take, record, made, times, {})
+        switched_off = play(rig, action)
     context.scene.frame_set(context.scene.frame_current)
-    return Keyed(rig, action, clip.frames, clip.speed * leg_scale(clip.motion, target))
+    speed = made.clip.speed * leg_scale(made.clip.motion, made.target)
+    return Keyed(rig, action, made.clip.frames, speed, switched_off)
 
 
-def update_take(
-    rig: bpy.types.Object, action: bpy.types.Action, take: Take, changed: slice
-) -> None:
-    """Stores `take`, and keys its `changed` solver frames again around the animator's edits."""
-    record, prints = stored.load_record(action), stored.load_prints(action)
-    target = read_target(rig, record.corrections)
-    whole = arrange(take, record.keying, record.span)
-    clip = _around(whole, changed, take.motion.rate, record.keying)
-    if clip.frames > 0:
-        for track in to_tracks(rig, target, curves(clip, target, record.keying)):
-            if track.path in prints and len(track.values) == clip.frames:
-                start = clip.first - whole.first
-                prints[track.path] = rekey(
-                    action, track, prints[track.path], record.keying.start_frame, start
-                )
-    action.update_tag()
-    stored.save_take(action, take)
-    stored.save_prints(action, prints)
+class Update:
+    """New keys for the `changed` solver frames of a take. Nothing is written until `apply`."""
+
+    def __init__(
+        self, rig: bpy.types.Object, action: bpy.types.Action, take: Take, changed: slice
+    ) -> None:
+        self._rig, self._action, self._take = rig, action, take
+        self._record, self._hashes = record, hashes = stored.load_keying(action)
+        self.edits: KeyEdits = find_edits(action, hashes)
+        self.target = read_target(rig, record.corrections)
+        whole = arrange(take, record.keying, record.span)
+        clip = _around(whole, changed, take.motion.rate, record.keying)
+        start, self._rewrites = clip.first - whole.first, dict[str, list[Rewrite]]()
+        self.kept = np.zeros(whole.frames, bool)  # frames on which edits stay in the way
+        found = curves(clip, self.target, record.keying) if clip.frames > 0 else []
+        for track in to_tracks(rig, self.target, found):
+            keys = self.edits.properties.get(track.path)
+            if keys and len(track.values) == clip.frames and not hashes.is_constant(track.path):
+                self._rewrites[track.path] = plan_rewrites(track, start, keys)
+                self.kept[start : start + clip.frames] |= keys.edited[start : start + clip.frames]
+
+    def reaches(self, bones: Collection[str] | None, first: float, last: float) -> bool:
+        """Whether it changes a key of these bones, or of any, from one keyed frame to another."""
+        for run in (run for runs in self._rewrites.values() for run in runs):
+            free = run.frames[run.held[0] : len(run.frames) - run.held[1]]
+            inside = ((free > first - 1) & (free < last + 1)).any()
+            if inside and (bones is None or run.track.bone in bones):
+                return True
+        return False
+
+    def apply(self) -> None:
+        """Writes the keys and stores the take."""
+        self._hashes.times = self.edits.timing.times
+        for path, runs in self._rewrites.items():
+            rewrite(runs, self.edits.properties[path], self._hashes)
+        self._action.update_tag()
+        stored.save_take(self._action, self._take)
+        record = replace(self._record, bones=rest_bones(self._rig))
+        stored.save_keying(self._action, record, self._hashes)
 
 
 def _around(clip: Clip, changed: slice, solver_rate: float, keying: Keying) -> Clip:
-    """A loop's ends and reduced keys depend on all of it."""
+    """The part of the clip to key again. A loop's ends and reduced keys depend on all of it."""
     if keying.loop or keying.tolerance:
         return clip
     pace, margin = clip.motion.rate / solver_rate, round(_CONTEXT_S * clip.motion.rate)

@@ -1,5 +1,6 @@
 """Retargeted curves as values of the properties that a rig really has, in its rotation modes."""
 
+import re
 from dataclasses import dataclass
 
 import bpy
@@ -12,7 +13,7 @@ from ...core.retarget.controls import Channel, Sparse
 from ...core.retarget.skeleton import OBJECT
 from ...core.retarget.target import Target
 from .compat import all_curves
-from .marks import playing
+from .marks import actions_of
 from .rigs import metres_per_unit
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
@@ -42,7 +43,21 @@ class Track:
 
 
 def data_path(bone: str, name: str) -> str:
-    return name if bone == OBJECT else f'pose.bones["{bpy.utils.escape_identifier(bone)}"].{name}'
+    if bone == OBJECT:
+        return name
+    return f'pose.bones["{bpy.utils.escape_identifier(bone)}"]{"." * (name[0] != "[")}{name}'
+
+
+def split_path(path: str) -> tuple[str, str]:
+    """The inverse of `data_path`. A custom property's name keeps its brackets."""
+    if found := re.fullmatch(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', path, re.DOTALL):
+        return bpy.utils.unescape_identifier(found[1]), found[2]
+    return OBJECT, path
+
+
+def resting_track(bone: str, name: str) -> Track:
+    """One key that holds a transform property at rest."""
+    return Track(bone, name, np.array([_AT_REST[name.removeprefix("delta_")]], float))
 
 
 def to_tracks(rig: bpy.types.Object, target: Target, channels: list[Channel]) -> list[Track]:
@@ -104,18 +119,18 @@ def resting_tracks(rig: bpy.types.Object, keyed: list[Track], whole_body: bool) 
     bones = list(dict.fromkeys(track.bone for track in keyed))
     if whole_body:
         bones = _carriers_and_steerers(rig, bones)
-    animated = {curve.data_path for each in playing(rig) for curve in all_curves(each.action)}
+    animated = {curve.data_path for each in actions_of(rig) for curve in all_curves(each)}
     taken, found = {track.path for track in keyed}, []
     for bone in filter(None, bones):
         owner = rig.pose.bones[bone]
         for name in ("location", _ROTATIONS.get(owner.rotation_mode, "rotation_euler"), "scale"):
-            track = Track(bone, name, np.array([_AT_REST[name]], float))
+            track = resting_track(bone, name)
             posed = not np.allclose(getattr(owner, name), _AT_REST[name], atol=1e-5)
             if track.path not in taken and (posed or track.path in animated):
                 found.append(track)
-    for name, rest in _AT_REST.items():
+    for name in _AT_REST:
         if f"delta_{name}" in animated - taken and name != "scale":
-            found.append(Track(OBJECT, f"delta_{name}", np.array([rest], float)))
+            found.append(resting_track(OBJECT, f"delta_{name}"))
     return found
 
 

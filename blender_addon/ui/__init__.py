@@ -17,6 +17,7 @@ from . import (
 )
 from .exporting import SOLOCAP_OT_export
 from .properties import SolocapProperties
+from .reporting import on_scene_update
 from .tasks import Task
 
 _CLASSES = (
@@ -57,6 +58,8 @@ def register() -> None:
         _undo.callback(bpy.utils.unregister_class, each)
     bpy.types.Scene.solocap = bpy.props.PointerProperty(type=SolocapProperties)
     _undo.callback(delattr, bpy.types.Scene, "solocap")
+    bpy.app.handlers.depsgraph_update_post.append(on_scene_update)
+    _undo.callback(bpy.app.handlers.depsgraph_update_post.remove, on_scene_update)
     for space, draw, when in _OVERLAYS:
         _undo.callback(
             space.draw_handler_remove, space.draw_handler_add(draw, (), "WINDOW", when), "WINDOW"

@@ -7,7 +7,7 @@ import bpy
 import bpy.utils.previews
 from bpy.props import IntProperty, StringProperty
 
-from ...core.errors import SolocapError
+from ...core.errors import NothingChanged, SolocapError
 from ...core.settings import Keying
 from ..sources import TAKE, VIDEOS
 from .reporting import OnTake, Reporting, review_of
@@ -32,38 +32,44 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         from ..batch import cores
         from ..jobs import Job, Options
         from ..scene.armature import object_mode
+        from ..scene.playback import check_assignable
         from ..scene.rigs import read_target
 
         fields = context.scene.solocap
         if self.filepath:
             fields.clip, fields.movie_clip = self.filepath, None
-        options = Options(fields.reading(), fields.settings(), fields.keying(Keying()))
+        options = Options(
+            fields.reading(), fields.settings(), fields.keying(Keying()), given=fields.given()
+        )
         self._job = Job(fields.source(), folder / f"take{TAKE}", options, cores=max(cores() - 1, 1))
         if fields.rig:
+            check_assignable(fields.rig)
             with object_mode(context):
                 read_target(fields.rig, {})
         self._rig, self._standard = fields.rig and fields.rig.session_uid, fields.standard
         return "capture", self._job
 
     def finish(self, context: bpy.types.Context, outcome: dict[str, Any]) -> None:
-        from ...core import take_file
+        from ...core.review import shortfall
+        from ..files import readable
+        from ..pipeline import read_take
         from ..scene.armature import activate, object_mode
         from ..scene.stored import Record
-        from ..scene.takes import add_take, new_rig
+        from ..scene.takes import add_take, rig_or_new
 
         if outcome["error"]:
             raise SolocapError(outcome["error"])
         job, scene = self._job, context.scene
-        take = take_file.load(job.output.read_bytes())
-        name = job.source.stem
+        take = read_take(job.output)
+        name = readable(job.source.stem)
         keying = job.options.keying
-        rig = found_again(scene, self._rig)
+        rig = found_again(scene, self._rig)  # one that was deleted meanwhile gives a new armature
         own = not rig and not self._standard
-        rig = rig or new_rig(context, take, name, keying, self._standard)
         record = Record(
             name, str(job.source), keying, footage_fps=job.options.reading.fps, own_rig=own
         )
-        keyed = add_take(context, rig, take, record, {})
+        with rig_or_new(context, rig, take, name, keying, self._standard) as rig:
+            keyed = add_take(context, rig, take, record, {})
         if rig.visible_get() and context.view_layer.objects.active != rig:
             with object_mode(context):
                 activate(context, rig)
@@ -71,9 +77,11 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         if (scene.frame_start, scene.frame_end) == _FACTORY_RANGE:
             scene.frame_end = last
         loop = f", a loop at {keyed.speed:.2f} m/s" if keying.loop else ""
-        self.report(
-            {"INFO"}, f"Captured {job.source.name} on frames {keying.start_frame} to {last}{loop}"
-        )
+        notes = [f"Captured {name} on frames {keying.start_frame} to {last}{loop}"]
+        notes += [f"{each} was turned off" for each in keyed.switched_off]
+        if poor := shortfall(take, mirror=keying.mirror):
+            notes.append(str(poor))
+        self.report({"WARNING" if poor else "INFO"}, "; ".join(notes))
 
 
 class SOLOCAP_FH_video(bpy.types.FileHandler):
@@ -130,6 +138,8 @@ class SOLOCAP_OT_choose_person(Reporting, bpy.types.Operator):
     person: IntProperty(min=1)
 
     def perform(self, context: bpy.types.Context) -> None:
+        if context.scene.solocap.person == self.person:
+            raise NothingChanged("this person is chosen already")
         context.scene.solocap.person = self.person
 
 
@@ -139,29 +149,37 @@ class SOLOCAP_OT_show_footage(InChild, OnTake, bpy.types.Operator):
     bl_idname = "solocap.show_footage"
     bl_label = "Show Footage"
 
-    def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
-        from platformdirs import user_cache_path
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        return self.execute(context)
 
+    def perform(self, context: bpy.types.Context) -> set[str] | None:
+        from ..scene.footage_camera import backdrop_path, check_matchable
+
+        check_matchable(review := review_of(context))
+        if (movie := backdrop_path(review)).exists():
+            return self.finish(context, str(movie))
+        return self.follow(context) if self.options.is_invoke else super().perform(context)
+
+    def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
         from ...core.settings import Reading
         from ..jobs import Job, Options
         from ..pipeline import write_take
-        from ..scene.footage_camera import check_matchable
-        from ..scene.stored import stamp_of
+        from ..scene.footage_camera import backdrop_path
 
-        check_matchable(review := review_of(context))
-        self._rig = review.playing.rig.session_uid
-        record = review.record
+        review = review_of(context)
         write_take(review.take, take := folder / f"take{TAKE}")
-        movie = user_cache_path("solocap") / "footage" / f"{stamp_of(review.playing.action)}.mp4"
-        options = Options(Reading(record.footage_fps), keying=record.keying)
-        return "backdrop", Job(Path(record.source), movie, options, take=take)
+        options = Options(Reading(review.record.footage_fps), keying=review.record.keying)
+        return "backdrop", Job(
+            Path(review.record.source), backdrop_path(review), options, take=take
+        )
 
     def finish(self, context: bpy.types.Context, movie: str) -> None:
-        from ..scene.footage_camera import add_camera
+        from ..scene.footage_camera import backdrop_path, check_matchable, show_footage
 
-        if (review := review_of(context)).playing.rig.session_uid != self._rig:
-            raise SolocapError("another armature was selected meanwhile")
-        camera = add_camera(context, review, Path(movie))
+        if backdrop_path(review := review_of(context)) != Path(movie):
+            raise SolocapError("another take was selected meanwhile")
+        check_matchable(review)
+        camera = show_footage(context, review)
         if area := next((each for each in context.screen.areas if each.type == "VIEW_3D"), None):
             space = area.spaces.active
             space.use_local_camera, space.camera = True, camera

@@ -10,7 +10,6 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 from ...core import settings
 from ...core.settings import Keying, Settings, Smoothing
 
-_PARTS = tuple(vars(Smoothing()))
 _LABELS = {
     "all": "All",
     "root": "Root Bone",
@@ -117,7 +116,9 @@ class TakeFields:
     )
 
     def solving(self, given: Settings) -> Settings:
-        smoothing = Smoothing(*(round(getattr(self, f"smooth_{part}"), 5) for part in _PARTS))
+        smoothing = Smoothing(
+            *(round(getattr(self, f"smooth_{part}"), 5) for part in settings.PARTS)
+        )
         height = round(self.height, 5) if self.use_height else None
         return replace(given, height=height, foot_lock=self.foot_lock, smoothing=smoothing)
 
@@ -153,7 +154,7 @@ class TakeFields:
         optional(layout, self, "height", "Height")
         layout.prop(self, "foot_lock")
         column = layout.column(align=True)
-        for part in _PARTS:
+        for part in settings.PARTS:
             column.prop(self, f"smooth_{part}")
 
     def draw_keying(self, layout: bpy.types.UILayout) -> None:

@@ -137,6 +137,13 @@ class SolocapProperties(TakeFields, bpy.types.PropertyGroup):
             person=self.person,
         )
 
+    def given(self) -> tuple[str, ...]:
+        """The options that the animator has set. A saved take keeps its own for the others."""
+        fields = {part: f"smooth_{part}" for part in settings.PARTS}
+        fields |= {name: f"use_{name}" for name in ("height", "focal")}
+        fields |= {name: name for name in ("foot_lock", "search")}
+        return tuple(option for option, field in fields.items() if self.is_property_set(field))
+
     def settings(self) -> Settings:
         focal = round(self.focal, 4) if self.use_focal else None
         return self.solving(Settings(focal=focal, quality=self.quality, search=self.search))

@@ -1,5 +1,6 @@
 """The operator that solves a take again."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,8 @@ from bpy.props import StringProperty
 from ...core.errors import SolocapError
 from ..scene.marks import playing_take
 from ..sources import TAKE
-from .fields import TakeFields, split
-from .reporting import OnTake, review_of
+from .fields import TakeFields, split, switch
+from .reporting import OnTake, catch_up_takes, review_of
 from .tasks import InChild, found_again
 
 if TYPE_CHECKING:
@@ -22,12 +23,15 @@ _BRIEF_FRAMES = 600  # so few are solved in about the time that a child process 
 
 
 class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
-    """Solve again with other settings or onto another rig, keeping the picks"""
+    """Solve again with other settings or onto another rig, keeping your picks, edits and layers"""
 
     bl_idname = "solocap.resolve"
     bl_label = "Re-solve"
 
     rig: StringProperty(name="Rig", description="Empty makes a new armature", options={"SKIP_SAVE"})
+    keep_edits: switch(
+        "Keep Edits", "Carry over the keys that you changed. Off, the new action has none", True
+    )
 
     def _fill(self, context: bpy.types.Context) -> None:
         """What the call does not say is as the take has it."""
@@ -35,12 +39,13 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         for name in ("height", "tolerance", "rate"):
             if given(name) and not given(f"use_{name}"):
                 setattr(self, f"use_{name}", True)
-        values = self.values_of(review.take.settings, review.record.keying)
+        values = self.values_of(review.take.settings, review.keying)
         for name, value in (values | {"rig": review.playing.rig.name, "use_rate": False}).items():
             if not given(name):
                 setattr(self, name, value)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        catch_up_takes(context)
         if self.attempt(lambda: self._fill(context)) == {"CANCELLED"}:
             return {"CANCELLED"}
         return context.window_manager.invoke_props_dialog(self)
@@ -51,6 +56,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         layout.label(text="Changing these makes a new action:")
         layout.prop_search(self, "rig", context.scene, "objects", icon="ARMATURE_DATA")
         self.draw_keying(layout)
+        layout.prop(self, "keep_edits")
 
     def perform(self, context: bpy.types.Context) -> set[str] | None:
         from ..pipeline import solved_again
@@ -78,14 +84,15 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         return "resolve", job
 
     def finish(self, context: bpy.types.Context, path: str) -> None:
-        from ...core import take_file
-        from ..scene.reviewing import Review
+        from ..pipeline import read_take
+        from ..scene.reviewing import Review, catch_up
         from ..scene.stored import stamp_of
 
         playing = playing_take(found_again(context.scene, self._owner), self._frame)
         if not playing or stamp_of(playing.action) != self._stamp:
             raise SolocapError("the take was changed meanwhile, and is left so; re-solve again")
-        self._key(context, Review(playing), take_file.load(Path(path).read_bytes()))
+        catch_up(playing.rig, playing.action)
+        self._key(context, Review(playing), read_take(Path(path)))
 
     def _target(self, context: bpy.types.Context) -> bpy.types.Object | None:
         if self.rig and self.rig not in context.scene.objects:
@@ -93,8 +100,18 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         return context.scene.objects.get(self.rig)
 
     def _key(self, context: bpy.types.Context, review: "Review", take: "Take") -> None:
-        keying = self.keying(review.record.keying)
-        review.replace_take(take, keying, self._target(context), self.standard)
+        from ..scene.footage_camera import backdrop_path, follow_take
+
+        keying, rig = self.keying(review.keying), self._target(context)
+        same_action = keying == review.keying and rig == review.playing.rig and self.keep_edits
+        # A new action is keyed for the scene's rate. So is one that has nothing else to change.
+        rate = None if self.use_rate else review.changed_scene_rate(context.scene)
+        if rate and (not same_action or take is review.take):
+            keying = replace(keying, rate=rate)
+        backdrop = backdrop_path(review)
+        review, note = review.replace_take(take, keying, rig, self.standard, self.keep_edits)
+        follow_take(context, backdrop, review)
+        self.tell(note)
 
 
 CLASSES = (SOLOCAP_OT_resolve,)

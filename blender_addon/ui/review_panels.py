@@ -8,7 +8,7 @@ import bpy
 from ...core.errors import SolocapError
 from .ghost_overlay import icon_of
 from .properties import LIMBS, limb_index
-from .reporting import has_take, review_of, sentence
+from .reporting import has_take, review_of, sentence, why_no_take
 from .sidebar import Sidebar, note
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         if not has_take(context):
-            note(self.layout, context, "Capture a clip, or select a captured armature")
+            note(self.layout, context, why_no_take(context))
             return
         try:
             self._draw_take(context, review_of(context))
@@ -56,6 +56,16 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
         from ..scene.ghosts import offer_at
 
         fields, layout, frame = context.scene.solocap, self.layout, context.scene.frame_current
+        if poor := review.survey.shortfall:
+            note(
+                layout.box(),
+                context,
+                f"{sentence(poor.finding)}. {sentence(poor.advice)}.",
+                "ERROR",
+            )
+        if rate := review.changed_scene_rate(context.scene):
+            text = f"The scene is now at {rate:.5g} fps. Re-solve to keep the footage's timing."
+            note(layout.box(), context, text)
         count = len(review.stretches())
         row = layout.row(align=True)
         row.operator("solocap.jump_to_doubt", text="", icon="PREV_KEYFRAME").step = -1
@@ -127,7 +137,7 @@ class SOLOCAP_PT_choices(_UnderReview, bpy.types.Panel):
         near = nsmallest(_MOST_LISTED, range(len(choices)), lambda i: abs(choices[i].first - now))
         for index in sorted(near, key=lambda index: choices[index].first):
             each = choices[index]
-            first, last = review.scene_frames([each.first, each.last]).round()
+            first, last = sorted(review.scene_frames([each.first, each.last]).round())
             icon = {
                 "Bridge": "IPO_EASE_IN_OUT",
                 "Contact": "PINNED" if getattr(each, "planted", 0) else "UNPINNED",

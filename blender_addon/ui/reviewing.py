@@ -3,7 +3,7 @@
 import bpy
 from bpy.props import EnumProperty, IntProperty
 
-from ...core.errors import SolocapError
+from ...core.errors import NothingChanged, SolocapError
 from .fields import choice
 from .properties import SCOPES, limb_field, limb_index
 from .reporting import OnTake, review_of
@@ -13,10 +13,10 @@ def _range(context: bpy.types.Context) -> tuple[int, int]:
     return context.scene.solocap.range_first, context.scene.solocap.range_last
 
 
-def _pick(context: bpy.types.Context, candidate: int, limb: str, scope: str) -> None:
+def _pick(context: bpy.types.Context, candidate: int, limb: str, scope: str) -> str:
     frame = context.scene.frame_current
     reach = {"spread": None, "frame": (frame, frame), "range": _range(context)}[scope]
-    review_of(context).pick(frame, candidate, limb_index(limb), reach)
+    return review_of(context).pick(frame, candidate, limb_index(limb), reach)
 
 
 class SOLOCAP_OT_pick(OnTake, bpy.types.Operator):
@@ -35,7 +35,7 @@ class SOLOCAP_OT_pick(OnTake, bpy.types.Operator):
             getattr(self if self.properties.is_property_set(name) else context.scene.solocap, name)
             for name in ("limb", "scope")
         )
-        _pick(context, self.candidate, limb, scope)
+        self.tell(_pick(context, self.candidate, limb, scope))
 
 
 class SOLOCAP_OT_step_candidate(OnTake, bpy.types.Operator):
@@ -52,12 +52,10 @@ class SOLOCAP_OT_step_candidate(OnTake, bpy.types.Operator):
         fields = context.scene.solocap
         offer = offer_at(review_of(context), context.scene.frame_current, limb_index(fields.limb))
         place = offer.numbers.index(offer.current) if offer.current in offer.numbers else 0
-        _pick(
-            context,
-            offer.numbers[(place + self.step) % len(offer.numbers)],
-            fields.limb,
-            fields.scope,
-        )
+        if len(offer.numbers) < 2:
+            raise NothingChanged("there is no other candidate here")
+        candidate = offer.numbers[(place + self.step) % len(offer.numbers)]
+        self.tell(_pick(context, candidate, fields.limb, fields.scope))
 
 
 class SOLOCAP_OT_jump_to_doubt(OnTake, bpy.types.Operator):
@@ -69,20 +67,19 @@ class SOLOCAP_OT_jump_to_doubt(OnTake, bpy.types.Operator):
 
     step: IntProperty(default=1)
 
-    def perform(self, context: bpy.types.Context) -> set[str] | None:
+    def perform(self, context: bpy.types.Context) -> None:
         scene, review = context.scene, review_of(context)
-        spans = [
-            review.scene_frames([s.worst, s.first, s.last]).round().astype(int)
+        spans = sorted(
+            review.scene_frames([s.worst, s.first, s.last]).round().astype(int).tolist()
             for s in review.stretches()
-        ]
+        )
         if not spans:
-            self.report({"INFO"}, "Nothing is left in doubt")
-            return {"CANCELLED"}
+            raise NothingChanged("nothing is left in doubt")
         spans = spans[:: 1 if self.step > 0 else -1]
         ahead = (span for span in spans if (span[0] - scene.frame_current) * self.step > 0)
-        worst, scene.solocap.range_first, scene.solocap.range_last = next(ahead, spans[0]).tolist()
+        worst, *ends = next(ahead, spans[0])
+        scene.solocap.range_first, scene.solocap.range_last = sorted(ends)
         scene.frame_set(worst)
-        return None
 
 
 class SOLOCAP_OT_search(OnTake, bpy.types.Operator):
@@ -93,9 +90,8 @@ class SOLOCAP_OT_search(OnTake, bpy.types.Operator):
 
     def perform(self, context: bpy.types.Context) -> None:
         ranged = context.scene.solocap.scope == "range"
-        review_of(context).search(
-            *(_range(context) if ranged else [context.scene.frame_current] * 2)
-        )
+        frames = _range(context) if ranged else [context.scene.frame_current] * 2
+        self.tell(review_of(context).search(*frames))
 
 
 class SOLOCAP_OT_mend(OnTake, bpy.types.Operator):
@@ -125,11 +121,11 @@ class SOLOCAP_OT_mend(OnTake, bpy.types.Operator):
     def perform(self, context: bpy.types.Context) -> None:
         review, limb = review_of(context), limb_index(context.scene.solocap.limb)
         if self.way == "INTERPOLATE":
-            review.bridge(*_range(context), limb)
+            self.tell(review.bridge(*_range(context), limb))
         elif self.way == "PLANT" and not review.take.settings.foot_lock:
             raise SolocapError("this take has Foot Lock off; turn it on under Re-solve")
         else:
-            review.set_contact(*_range(context), limb, self.way == "PLANT")
+            self.tell(review.set_contact(*_range(context), limb, self.way == "PLANT"))
 
 
 class SOLOCAP_OT_clear(OnTake, bpy.types.Operator):
@@ -147,9 +143,10 @@ class SOLOCAP_OT_clear(OnTake, bpy.types.Operator):
         choices = review.take.choices
         if self.index >= len(choices.all()):
             raise SolocapError(f"there is no choice {self.index}")
-        review.choose(
-            type(choices)() if self.index < 0 else choices.without(choices.all()[self.index])
-        )
+        if not choices.all():
+            raise NothingChanged("this take has no picks to clear")
+        kept = type(choices)() if self.index < 0 else choices.without(choices.all()[self.index])
+        self.tell(review.choose(kept))
 
 
 class SOLOCAP_OT_finalize(OnTake, bpy.types.Operator):

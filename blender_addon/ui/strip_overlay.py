@@ -24,12 +24,13 @@ def draw() -> None:
     from ..scene.strip import strip_triangles
 
     shader, review = gpu.shader.from_builtin("FLAT_COLOR"), review_of(context)
-    made_for = (stamp_of(review.playing.action), review.playing.offset, review.playing.scale)
+    try:
+        placed = review.playing.offset, review.playing.scale, review.extent
+        made_for = stamp_of(review.playing.action), placed, review.timing.times.tobytes()
+    except SolocapError:
+        return  # the panel says why
     if made_for not in _batch:
-        try:
-            corners, colours = strip_triangles(review)
-        except SolocapError:
-            return  # the panel says why
+        corners, colours = strip_triangles(review)
         forget()
         _batch[made_for] = batch_for_shader(shader, "TRIS", {"pos": corners, "color": colours})
 

@@ -1,13 +1,11 @@
 """Long work in a child process, which an operator follows without holding Blender up."""
 
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ...core.errors import SolocapError
-from .reporting import Reporting, redraw
+from .reporting import Reporting, catch_up_takes, redraw
 
 if TYPE_CHECKING:
     from ..jobs import Job
@@ -25,20 +23,17 @@ class Task:
         from ..child import Child
 
         self.child, self.share = Child(needs_blender=False), 0.0
-        self.folder = Path(self.child.folder.name)  # gone once the task is
+        self.folder = self.child.folder.path  # gone once the task is
         self._first: tuple[float, float] | None = None  # when it was first seen to move, and where
         Task.running = self
 
     def result(self) -> Any:
         """None while it is under way."""
-        for event in self.child.events():
-            if "error" in event:
-                raise SolocapError(event["error"])
-            if "result" in event:
-                return event["result"]
-            self.share = event["share"]
-            self._first = self._first or ((time.monotonic(), self.share) if self.share else None)
-        return None
+        return self.child.poll(self._advance)
+
+    def _advance(self, _stage: str, share: float) -> None:
+        self.share = share
+        self._first = self._first or ((time.monotonic(), share) if share else None)
 
     def status(self) -> str:
         if not self._first or self.share - self._first[1] < _TELLING:
@@ -95,6 +90,7 @@ class InChild(Reporting):
         return self.follow(context)
 
     def follow(self: bpy.types.Operator, context: bpy.types.Context) -> set[str]:
+        catch_up_takes(context)
         if self.attempt(lambda: self._start(context)) == {"CANCELLED"}:
             Task.stop()
             return {"CANCELLED"}
@@ -137,6 +133,9 @@ class SOLOCAP_OT_cancel(bpy.types.Operator):
     bl_label = "Cancel"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
+        if not Task.running:
+            self.report({"WARNING"}, "Solocap has nothing under way")
+            return {"CANCELLED"}
         Task.stop()
         redraw(context)
         return {"FINISHED"}

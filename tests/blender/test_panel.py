@@ -45,13 +45,6 @@ def rig(walk_take, scene):
     return rig
 
 
-@pytest.fixture
-def arm(walk_take):
-    """The candidate of frame 46 that moves the left hand most, without turning the body round."""
-    change = length(walk_take.candidates.joints[45] - walk_take.candidates.joints[45, 0])
-    return int((change[:, 5] * (change[:, 0] < 0.1)).argmax())
-
-
 def take():
     return review_of(bpy.context).take
 

@@ -1,0 +1,118 @@
+"""Reads the animator's edits back into a take's motion, so that they can reach other bones.
+
+Keys mean nothing on another rig, or on the other side of the body. So the rig is evaluated with
+and without the edits, and each bone's difference is applied to the performer's skeleton.
+"""
+
+from contextlib import nullcontext
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from ...core import rotations as rot
+from ...core.arrays import FloatArray, interpolate, length
+from ...core.body import BONES, CONTACTS_OF_LIMBS, HINGE_AXES, LIMBS, PARENTS, to_local
+from ...core.limbs import bend_limbs
+from ...core.retarget.target import Target
+from ...core.retarget.transfer import leg_scale, transfer
+from ...core.take import Motion, Take
+from .armature import scene_unit
+from .compat import empty_action
+from .key_edits import KeyEdits
+from .keys import write_keys
+from .marks import RECORD, Playing, playing
+from .playback import playing_alone
+from .takes import Retargeted
+from .workshop import workshop
+
+_NOISE = 1e-3  # radians or metres
+_RELEASED = 0.02  # radians; a limb that was turned by more is no longer held by its contact
+_HINGE_TRUST = 0.05  # sine of the bend from which a limb's plane follows its joints
+
+
+def edited_take(
+    shown: Playing, take: Take, plain: Retargeted, edits: KeyEdits, with_layers: bool
+) -> Take:
+    """The take with the animator's edits in its motion. `plain` is how it was keyed."""
+    layers = [each for each in playing(shown.rig) if each.action != shown.action]
+    with_layers &= bool(layers) and not any(RECORD in each.action for each in layers)
+    times = edits.timing.times
+    wanted = np.any([each.edited for each in edits.properties.values() if each.keyed[1:].any()], 0)
+    wanted = wanted | any(not each.keyed.any() for each in edits.properties.values())
+    if with_layers:
+        at, (first, last) = shown.offset + shown.scale * times, shown.extent
+        wanted = (at > first - 0.5) & (at < last + 0.5)
+    if not len(frames := np.flatnonzero(wanted & ~edits.removed)):
+        return take
+
+    bones = _played_by(plain.target)
+    with workshop(bpy.context) as shop:
+        shop.borrow(shown.rig)
+        with nullcontext() if with_layers else playing_alone(shown.rig, shown.action):
+            after = _sample(shown.rig, bones, at[frames] if with_layers else times[frames])
+        action = shop.own(empty_action(shown.rig, "Solocap"))
+        write_keys(action, plain.tracks.values(), times)
+        with playing_alone(shown.rig, action):
+            before = _sample(shown.rig, bones, times[frames])
+
+    # Each difference goes from the axes of the rig's bone into those of the performer's.
+    moves, performed = transfer(plain.clip.motion, plain.target), plain.clip.motion.rotations()
+    target, change = plain.target, np.zeros((len(times), len(BONES) + 1, 3))
+    for column, (name, bone) in enumerate(bones.items()):
+        axes = rot.inverse(performed[:, BONES.index(name)]) @ moves[bone].turn
+        axes = axes[plain.clip.keyed][frames] @ target.skeleton.axes[bone]
+        old, new = (rot.nearest(each[:, column, :3, :3]) for each in (before, after))
+        change[frames, BONES.index(name)] = rot.rotate(axes, rot.to_vector(rot.inverse(old) @ new))
+        if name == "Hips":
+            shift = rot.rotate(axes @ rot.inverse(old), (after - before)[:, column, :3, 3])
+            change[frames, -1] = shift * scene_unit() / leg_scale(take.motion, target)
+    change *= length(change)[..., None] > _NOISE
+
+    keyed = np.arange(len(take.motion.root)) * plain.clip.motion.rate / take.motion.rate
+    change = interpolate(keyed - plain.clip.first, np.arange(len(times)), change)
+    motion = take.motion.mirrored() if plain.keying.mirror else take.motion
+    motion = _changed(motion, change[:, :-1], change[:, -1], set(bones))
+    return replace(take, motion=motion.mirrored() if plain.keying.mirror else motion)
+
+
+def _played_by(target: Target) -> dict[str, str]:
+    """The rig's bone for each of the performer's that has one."""
+    found = {name: target.roles[name] for name in BONES if name in target.roles}
+    for share, name in enumerate(("Spine", "Spine1", "Spine2"), 1):
+        if target.spine:
+            found[name] = target.spine[max(round(share / 3 * len(target.spine)), 1) - 1]
+    return found | ({"Neck": target.neck[0]} if target.neck else {})
+
+
+def _sample(rig: bpy.types.Object, bones: dict[str, str], times: FloatArray) -> FloatArray:
+    """(times, bones, 4, 4) in the world."""
+    found = []
+    for time in times:
+        bpy.context.scene.frame_set(int(time // 1), subframe=time % 1)
+        posed = rig.evaluated_get(bpy.context.view_layer.depsgraph)
+        found.append([posed.matrix_world @ posed.pose.bones[b].matrix for b in bones.values()])
+    return np.array(found)
+
+
+def _changed(motion: Motion, turns: FloatArray, shift: FloatArray, known: set[str]) -> Motion:
+    """Each `known` bone is turned in its own axes, and the others go along with their parents."""
+    before = motion.rotations()
+    after, local = before @ rot.from_vector(turns), rot.from_quaternion(motion.local)
+    for bone, parent in enumerate(PARENTS[: len(BONES)]):
+        if parent >= 0 and BONES[bone] not in known:
+            after[:, bone] = after[:, parent] @ local[:, bone]
+    # An animator may bend an elbow sideways. The performer's is a hinge, so the limb rolls instead.
+    hinges = rot.rotate(after[:, LIMBS[:, 0]], HINGE_AXES)
+    bent = bend_limbs(motion.body.place(after)[:, LIMBS], hinges, _HINGE_TRUST)
+    edited = turns[:, LIMBS[:, :2]].any((2, 3))[..., None, None, None]
+    after[:, LIMBS[:, :2]] = np.where(edited, bent, after[:, LIMBS[:, :2]])
+    contacts = motion.contacts.copy()
+    for limb, points in zip(LIMBS, CONTACTS_OF_LIMBS):
+        contacts[:, points] *= length(turns[:, limb]).max(1, keepdims=True) < _RELEASED
+    return replace(
+        motion,
+        root=motion.root + rot.rotate(before[:, 0], shift),
+        local=rot.continuous(rot.to_quaternion(to_local(after))),
+        contacts=contacts,
+    )
