@@ -5,13 +5,18 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import SolocapError
+from ..files import reading_of
 from ..quiet import STDERR, STDOUT, silenced
 from .armature import activate, object_mode
 from .operator_errors import cause_of, need_format
 from .origin import remember_origin
 from .rigify import is_generated
+from .stored_map import store_map
+from .vrm import roles_in_file
 
-RIG_FORMATS = (".blend", ".fbx", ".glb", ".gltf")
+RIG_FORMATS = (".blend", ".fbx", ".glb", ".gltf", ".vrm", ".bvh")
+_BINARY_FBX = b"Kaydara FBX Binary  \0\x1a\0"
+_OLDEST_FBX = 7100  # that the add-on's importer reads
 
 
 def open_empty() -> None:
@@ -27,25 +32,45 @@ def open_rig(path: Path, name: str | None) -> bpy.types.Object:
     if not path.is_file():
         raise SolocapError(f"{path}: there is no such rig file")
     open_empty()
-    if kind != ".blend":
-        need_format(kind[1:])
     try:
         with silenced(STDOUT), silenced(STDERR):
-            if kind == ".blend":
-                bpy.ops.wm.open_mainfile(
-                    filepath=str(path.absolute()), load_ui=True, use_scripts=False
-                )
-            elif kind == ".fbx":
-                bpy.ops.import_scene.fbx(filepath=str(path), use_anim=False, use_image_search=False)
-            else:
-                bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
+            _load(path, kind)
     except RuntimeError as error:
         raise SolocapError(f"{path}: it cannot be opened ({cause_of(error)})") from error
     rig = _choose(path, name)
     remember_origin(rig, path)
-    if kind == ".fbx":
+    if kind in (".fbx", ".bvh"):
         _disconnect(rig)
+    if kind in (".vrm", ".glb") and (roles := roles_in_file(rig, path)):
+        store_map(rig, roles)
     return rig
+
+
+def _load(path: Path, kind: str) -> None:
+    name = str(path.absolute())
+    if kind == ".blend":
+        bpy.ops.wm.open_mainfile(filepath=name, load_ui=True, use_scripts=False)
+        return
+    need_format(kind[1:])
+    if kind == ".bvh":
+        bpy.ops.import_anim.bvh(filepath=name)
+    elif kind != ".fbx":
+        bpy.ops.import_scene.gltf(filepath=name, disable_bone_shape=True)
+    elif _is_recent_binary(path):
+        bpy.ops.import_scene.fbx(filepath=name, use_anim=False, use_image_search=False)
+    elif bpy.app.version >= (4, 5):
+        bpy.ops.wm.fbx_import(filepath=name, use_anim=False)
+    else:
+        raise SolocapError(
+            f"{path}: it is no binary FBX of 2011 or later, and this Blender reads no other; use "
+            "Blender 4.5 or later, or export the rig again as binary FBX"
+        )
+
+
+def _is_recent_binary(path: Path) -> bool:
+    with reading_of(path), path.open("rb") as file:
+        magic, version = file.read(len(_BINARY_FBX)), int.from_bytes(file.read(4), "little")
+    return magic == _BINARY_FBX and version >= _OLDEST_FBX
 
 
 def _choose(path: Path, name: str | None) -> bpy.types.Object:
@@ -68,7 +93,7 @@ def _choose(path: Path, name: str | None) -> bpy.types.Object:
 
 
 def _disconnect(rig: bpy.types.Object) -> None:
-    """FBX has no connected bones. The importer's guesses would keep some from travelling."""
+    """Undoes the importer's guess that bones are connected, which stops them from travelling."""
     with object_mode(bpy.context):
         activate(bpy.context, rig)
         bpy.ops.object.mode_set(mode="EDIT")

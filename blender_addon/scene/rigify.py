@@ -7,12 +7,13 @@ import bpy
 
 from ...core.errors import SolocapError
 from ...core.retarget.bone_map import LIMB_ROLES, BoneMap
-from ...core.retarget.controls import Controls, IkLimb, Tie
+from ...core.retarget.controls import Controls, IkLimb
 from ...core.retarget.skeleton import OBJECT
+from .constraints import ties_of
 from .ik_shrinkage import shrinkage
 
 _ROOT = "root"
-_TIES = {"COPY_ROTATION": "rotation", "DAMPED_TRACK": "aim"}
+_TIES = {"parent", "rotation", "aim"}
 
 
 def is_generated(rig: bpy.types.Object) -> bool:
@@ -54,6 +55,8 @@ def _control(bone: str, kind: str) -> str:
 
 def with_controls(controls: Controls, rig: bpy.types.Object, roles: BoneMap) -> Controls:
     """FK and IK are both keyed, so that the switches between them need no keys."""
+    if lacking := [r for limb in LIMB_ROLES for r in ("Hips", limb[2]) if r not in roles]:
+        raise SolocapError(f"no bone was found for {lacking[0]}; name it in a bone map")
     bones = rig.data.bones
     following = {}
     for bone in controls.body:
@@ -85,21 +88,10 @@ def with_controls(controls: Controls, rig: bpy.types.Object, roles: BoneMap) -> 
     following = {bone: tuple(c for c in each if c in bones) for bone, each in following.items()}
     if lacking := [role for role, bone in roles.items() if not following[bone]]:
         raise SolocapError(f"this Rigify rig has no standard control for {', '.join(lacking)}")
+    # Constraints in local space copy controls that stay at rest, and the others only scale.
     ties = {
-        bone.name: tuple(_ties(bone)) for bone in rig.pose.bones if bone.name.startswith("MCH-")
+        bone.name: tuple(tie for tie in ties_of(bone) if tie.kind in _TIES)
+        for bone in rig.pose.bones
+        if bone.name.startswith("MCH-")
     }
     return replace(controls, following=following, ties=ties, ik=ik, exact_hinges=True)
-
-
-def _ties(bone: bpy.types.PoseBone) -> list[Tie]:
-    """Those in world space. The others copy controls that stay at rest."""
-    ties = []
-    for held in bone.constraints:
-        if held.enabled and held.influence and held.owner_space == "WORLD":
-            if held.type == "ARMATURE":
-                ties += [
-                    Tie("parent", each.subtarget) for each in held.targets if each.weight > 0.5
-                ]
-            elif held.type in _TIES and held.subtarget:
-                ties.append(Tie(_TIES[held.type], held.subtarget, held.influence))
-    return ties

@@ -2,32 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 
 import bpy
 import numpy as np
+from mathutils import Euler, Matrix, Quaternion
 
 from ...core.arrays import FloatArray, unit
 from ...core.errors import SolocapError
 from ...core.retarget import bone_map
-from ...core.retarget.bone_map import LIMB_ROLES, BoneMap
+from ...core.retarget.bone_map import BoneMap
 from ...core.retarget.controls import Controls
+from ...core.retarget.hierarchy import complete
 from ...core.retarget.mapping import find_roles
 from ...core.retarget.skeleton import OBJECT, Skeleton
 from ...core.retarget.target import Target, make_target
-from . import rigify
+from . import auto_rig_pro, rigify, vrm
 from .armature import scene_unit
-from .marks import BONE_MAP
+from .constraints import with_followers
+from .skin import read_skin
+from .stored_map import load_map
 
 Corrections = Mapping[str, str | None]
-_COPYING = {"COPY_TRANSFORMS", "COPY_ROTATION"}
-_AIMING = {"IK", "SPLINE_IK", "DAMPED_TRACK", "LOCKED_TRACK", "TRACK_TO", "STRETCH_TO"}
-_UNREAL_IK = {
-    "ik_foot_l": "LeftFoot",
-    "ik_foot_r": "RightFoot",
-    "ik_hand_gun": "RightHand",
-    "ik_hand_l": "LeftHand",
-    "ik_hand_r": "RightHand",
-}
 
 
 def matrices(bones: bpy.types.bpy_prop_collection, name: str) -> FloatArray:
@@ -45,20 +41,41 @@ def parents_of(rig: bpy.types.Object) -> dict[str, str]:
     return {bone.name: bone.parent.name if bone.parent else OBJECT for bone in rig.data.bones}
 
 
+def own_rotation(rig: bpy.types.Object) -> Quaternion:
+    """The object's, in whichever mode it has, without its delta."""
+    angle, *axis = rig.rotation_axis_angle
+    if rig.rotation_mode == "AXIS_ANGLE":
+        return Quaternion(axis, angle)
+    if rig.rotation_mode == "QUATERNION":
+        return rig.rotation_quaternion.normalized()
+    return Euler(rig.rotation_euler, rig.rotation_mode).to_quaternion()
+
+
+def placement(rig: bpy.types.Object) -> Matrix:
+    """The object's world matrix without its delta transform, on which a take may travel."""
+    own = Matrix.LocRotScale(rig.location, own_rotation(rig), rig.matrix_basis.to_scale())
+    return rig.matrix_world @ rig.matrix_basis.inverted_safe() @ own
+
+
 def _skeleton(rig: bpy.types.Object) -> Skeleton:
     if rig.type != "ARMATURE":
         raise SolocapError(f"{rig.name} is not an armature; choose the character's armature")
     bones, rest = rig.data.bones, matrices(rig.data.bones, "matrix_local")
+    names, size = [OBJECT, *bones.keys()], metres_per_unit(rig)
     return Skeleton(
         parents_of(rig),
-        {OBJECT: np.eye(3)} | dict(zip(bones.keys(), rest[:, :3, :3])),
-        {OBJECT: np.zeros(3)} | dict(zip(bones.keys(), rest[:, :3, 3] * metres_per_unit(rig))),
+        dict(zip(names, [np.eye(3), *rest[:, :3, :3]])),
+        dict(zip(names, [np.zeros(3), *rest[:, :3, 3] * size])),
+        dict(zip(names, np.array([(0, 0, 0), *(bone.tail_local for bone in bones)]) * size)),
         unit(np.array(rig.matrix_world)[2, :3]),
     )
 
 
 def _body(rig: bpy.types.Object) -> dict[str, str]:
-    return rigify.body(rig) if rigify.is_generated(rig) else parents_of(rig)
+    if rigify.is_generated(rig):
+        return rigify.body(rig)
+    parents = parents_of(rig)
+    return auto_rig_pro.body(rig, parents) if auto_rig_pro.is_control_rig(rig) else parents
 
 
 def find_bone_map(rig: bpy.types.Object, corrections: Corrections) -> BoneMap:
@@ -69,8 +86,13 @@ def find_bone_map(rig: bpy.types.Object, corrections: Corrections) -> BoneMap:
 def _roles(
     rig: bpy.types.Object, skeleton: Skeleton, body: dict[str, str], corrections: Corrections
 ) -> BoneMap:
-    stored = bone_map.load(rig[BONE_MAP]) if BONE_MAP in rig else {}
-    return find_roles(replace(skeleton, parents=body), stored | dict(corrections))
+    declared = (
+        auto_rig_pro.roles(rig) if auto_rig_pro.is_control_rig(rig) else vrm.stored_roles(rig)
+    )
+    declared = {role: bone for role, bone in declared.items() if bone in body}
+    skin = cache(lambda: read_skin(rig, metres_per_unit(rig)))
+    given = {**declared, **load_map(rig), **corrections}
+    return find_roles(replace(skeleton, parents=body), given, skin)
 
 
 def read_target(rig: bpy.types.Object, corrections: Corrections) -> Target:
@@ -80,59 +102,24 @@ def read_target(rig: bpy.types.Object, corrections: Corrections) -> Target:
     try:
         if rig.library:
             raise SolocapError("it is linked; make a library override of it first")
-        if rig.animation_data and rig.animation_data.use_tweak_mode:
-            raise SolocapError("an NLA strip is being edited; leave Tweak Mode first")
         bone_map.check(roles, set(body))
-        bones = rig.data.bones
+        skeleton, body, bones = complete(skeleton, body, roles)
+        data = rig.data.bones
         controls = Controls(
             body,
-            fixed=frozenset(bone.name for bone in bones if bone.use_connect),
-            unturned=frozenset(bone.name for bone in bones if not bone.use_inherit_rotation),
-            parent_located=frozenset(bone.name for bone in bones if not bone.use_local_location),
+            following={name: () for name in bones.values() if name and name not in data},
+            fixed=frozenset(bone.name for bone in data if bone.use_connect),
+            unturned=frozenset(bone.name for bone in data if not bone.use_inherit_rotation),
+            parent_located=frozenset(bone.name for bone in data if not bone.use_local_location),
         )
-        steer = rigify.with_controls if rigify.is_generated(rig) else _with_followers
-        return make_target(
-            skeleton,
-            roles,
-            steer(controls, rig, roles),
-            -rig.matrix_world.translation.z * scene_unit(),
-        )
+        if rigify.is_generated(rig):
+            controls = rigify.with_controls(controls, rig, roles)
+        elif auto_rig_pro.is_control_rig(rig):
+            controls = auto_rig_pro.with_controls(controls, rig, bones)
+        else:
+            controls = with_followers(controls, rig, skeleton, bones)
+        placed = np.array(placement(rig) if bones["Hips"] == OBJECT else rig.matrix_world)
+        skeleton = replace(skeleton, up=unit(placed[2, :3]))
+        return make_target(skeleton, bones, controls, -placed[2, 3] * scene_unit())
     except SolocapError as error:
         raise SolocapError(f"{rig.name}: {error}") from error
-
-
-def _with_followers(controls: Controls, rig: bpy.types.Object, roles: BoneMap) -> Controls:
-    """Whatever steers a bone through a constraint is keyed to move with it."""
-    following = {bone: [bone] for bone in roles.values()}
-    for bone in controls.body:
-        if (role := _UNREAL_IK.get(bone.lower())) and bone not in following:
-            following[roles[role]].append(bone)
-
-    def follow(bone: str, owner: bpy.types.Object | None, control: str) -> bool:
-        inside = owner == rig and control in rig.pose.bones
-        if inside and not any(control in each for each in following.values()):
-            following[bone].append(control)
-        return inside
-
-    solved = False
-    for role, bone in roles.items():
-        limb = next((limb for limb in LIMB_ROLES if role in limb), None)
-        for control in following[bone]:  # it grows as copied bones are found
-            for held in rig.pose.bones[control].constraints:
-                if not (held.enabled and held.is_valid and held.influence):
-                    continue
-                if held.type in _COPYING:
-                    known = follow(bone, held.target, held.subtarget)
-                elif held.type == "IK" and limb and role != limb[0]:
-                    known = solved = follow(roles[limb[2]], held.target, held.subtarget)
-                    follow(roles[limb[0]], held.pole_target, held.pole_subtarget)
-                else:
-                    known = held.type not in _AIMING
-                if limb and not known:
-                    raise SolocapError(
-                        f"the constraint {held.name!r} would override the keys on {control!r}; "
-                        f"disable it, or map {role} to the bone that controls it"
-                    )
-    return replace(
-        controls, following={b: tuple(c) for b, c in following.items()}, exact_hinges=solved
-    )

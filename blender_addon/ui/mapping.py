@@ -6,7 +6,7 @@ import bpy
 from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
-from ...core.errors import SolocapError
+from ...core.errors import NothingChanged, SolocapError
 from ...core.retarget import bone_map
 from ...core.retarget.bone_map import ARM, LEG, REQUIRED, ROLES, SIDES, BoneMap
 from ..scene.marks import BONE_MAP
@@ -37,14 +37,17 @@ def _current(context: bpy.types.Context, corrections: dict[str, str | None]) -> 
 
 
 def _store(context: bpy.types.Context, corrections: dict[str, str | None]) -> None:
+    from ..scene.stored_map import store_map
+
     rig, roles = context.scene.solocap.rig, _current(context, corrections)
+    if roles == _current(context, {}):
+        raise NothingChanged("the rig has this bone map already")
     if unknown := [bone for bone in roles.values() if bone not in rig.data.bones]:
         raise SolocapError(f"{rig.name} has no bone {unknown[0]!r}")
     emptied = [role for role, bone in corrections.items() if not bone]
     # A needed role that is still empty stays open, for the automatic map to fill in.
-    rig[BONE_MAP] = bone_map.dump(
-        roles, [r for r in ROLES if r in roles or (r in emptied and r not in REQUIRED)]
-    )
+    listed = [r for r in ROLES if r in roles or (r in emptied and r not in REQUIRED)]
+    store_map(rig, {role: roles.get(role) for role in listed})
 
 
 class SOLOCAP_OT_edit_bone_map(_OnRig, bpy.types.Operator):
@@ -99,7 +102,8 @@ class SOLOCAP_OT_reset_bone_map(_OnRig, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def perform(self, context: bpy.types.Context) -> None:
-        context.scene.solocap.rig.pop(BONE_MAP, None)
+        if context.scene.solocap.rig.pop(BONE_MAP, None) is None:
+            raise NothingChanged("the rig's bone map has no corrections")
 
 
 class SOLOCAP_OT_save_bone_map(_OnRig, bpy.types.Operator, ExportHelper):

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..errors import SolocapError
 
@@ -15,7 +15,8 @@ ROLES = ("Root", "Hips", "Chest", "Head", *(side + role for side in SIDES for ro
 LIMB_ROLES = tuple(
     tuple(side + role for role in limb) for side in SIDES for limb in (LEG[:3], ARM[1:])
 )
-REQUIRED = ("Hips", "Chest", *(role for limb in LIMB_ROLES for role in limb))
+# Without hips the armature object plays them; without a hand or foot, its limb ends at a tip.
+REQUIRED = ("Chest", *(role for limb in LIMB_ROLES for role in limb[:2]))
 
 
 def check(roles: BoneMap, bones: set[str]) -> None:
@@ -29,7 +30,7 @@ def check(roles: BoneMap, bones: set[str]) -> None:
         raise SolocapError(f"the bone map gives more than one role to {', '.join(twice)}")
 
 
-def dump(roles: BoneMap, listed: Sequence[str] = ROLES) -> str:
+def dump(roles: Mapping[str, str | None], listed: Sequence[str] = ROLES) -> str:
     bones = {role: roles.get(role) for role in listed}
     return json.dumps({"version": VERSION, "bones": bones}, indent=2, ensure_ascii=False) + "\n"
 

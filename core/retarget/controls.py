@@ -12,11 +12,31 @@ from .skeleton import OBJECT, STILL, Move, Skeleton
 
 @dataclass(frozen=True)
 class Tie:
-    """A constraint on a helper bone that a control hangs from."""
+    """A constraint on a control, or on a helper bone that a control hangs from."""
 
-    kind: str  # "parent", "rotation" or "aim"
+    # "parent", "location", "rotation", "aim", or "added": the other's local rotation on its own.
+    kind: str
     to: str
-    influence: float = 1.0
+    influence: float = 1.0  # an added rotation may be inverted or multiplied
+    along: float = 0.0  # the point of `to` that counts, from its head (0) to its tail (1)
+
+
+@dataclass(frozen=True)
+class Hinge:
+    """The one axis about which IK lets a knee or an elbow turn."""
+
+    bone: str
+    axis: int  # of the bone's own
+    limits: tuple[float, float]  # radians from rest
+
+
+@dataclass(frozen=True)
+class Pole:
+    """An IK constraint's pole target, towards which the solver turns the chain's first bone."""
+
+    control: str
+    first: str
+    angle: float  # the constraint's Pole Angle: from that bone's X axis towards its Z
 
 
 @dataclass(frozen=True)
@@ -36,6 +56,8 @@ class Controls:
     following: dict[str, tuple[str, ...]] = field(default_factory=dict)
     ties: dict[str, tuple[Tie, ...]] = field(default_factory=dict)
     ik: dict[int, IkLimb] = field(default_factory=dict)  # by limb
+    hinges: dict[int, Hinge] = field(default_factory=dict)  # by limb
+    poles: dict[int, Pole] = field(default_factory=dict)  # by limb
     fixed: frozenset[str] = frozenset()  # connected to the parent, so that they cannot shift
     unturned: frozenset[str] = frozenset()  # do not inherit the parent's rotation
     parent_located: frozenset[str] = frozenset()  # location is not along their own axes
@@ -80,17 +102,34 @@ def channels(skeleton: Skeleton, controls: Controls, moves: dict[str, Move]) -> 
 
     def actual(bone: str) -> Move:
         if bone not in known:
-            move = inherited(bone)
+            known[bone] = inherited(bone)  # what a cycle of constraints sees
             for tie in controls.ties.get(bone, ()):
-                move = _tied(skeleton, bone, move, tie, actual(tie.to))
-            known[bone] = move
+                known[bone] = tied(bone, known[bone], tie)
         return known[bone]
+
+    def added(tie: Tie) -> FloatArray:
+        axes = skeleton.axes[tie.to]
+        local = axes.T @ rot.inverse(inherited(tie.to).turn) @ actual(tie.to).turn @ axes
+        return rot.partway(local, tie.influence)
+
+    def tied(bone: str, move: Move, tie: Tie) -> Move:
+        if tie.kind == "parent":
+            return actual(tie.to).after(known[OBJECT].inverse().after(move))
+        if tie.kind == "added":
+            axes = skeleton.axes[bone]
+            return move.turned_to(move.turn @ axes @ added(tie) @ axes.T, skeleton.heads[bone])
+        return _copying(skeleton, bone, move, tie, actual(tie.to))
 
     found = []
     for control, bone in keyed.items():
         axes, head = skeleton.axes[control], skeleton.heads[control]
         base, move = inherited(control), known[control]
+        ties = controls.ties.get(control, ())
+        for tie in (each for each in ties if each.kind == "parent"):
+            base = tied(control, base, tie)
         rotation = axes.T @ rot.inverse(base.turn) @ move.turn @ axes
+        for tie in (each for each in ties[::-1] if each.kind == "added"):
+            rotation = rotation @ rot.inverse(added(tie))
         if control in controls.unturned:
             base = actual(skeleton.parents[control])
         if control in controls.parent_located:
@@ -100,12 +139,13 @@ def channels(skeleton: Skeleton, controls: Controls, moves: dict[str, Move]) -> 
     return found
 
 
-def _tied(skeleton: Skeleton, bone: str, move: Move, tie: Tie, other: Move) -> Move:
-    if tie.kind == "parent":
-        return other
+def _copying(skeleton: Skeleton, bone: str, move: Move, tie: Tie, other: Move) -> Move:
     head, axes = skeleton.heads[bone], move.turn @ skeleton.axes[bone]
+    point = skeleton.heads[tie.to] + tie.along * (skeleton.tails[tie.to] - skeleton.heads[tie.to])
+    if tie.kind == "location":
+        return move.shifted(tie.influence * (other(point) - move(head)))
     if tie.kind == "aim":
-        turn = rot.between(axes[..., 1], other(skeleton.heads[tie.to]) - move(head))
+        turn = rot.between(axes[..., 1], other(point) - move(head))
     else:
         turn = other.turn @ skeleton.axes[tie.to] @ rot.inverse(axes)
     if not np.isclose(tie.influence, 1):

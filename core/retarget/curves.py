@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import rotations as rot
-from ..arrays import FloatArray, dot, length
+from ..arrays import FloatArray, dot, length, unit
 from ..settings import Keying
 from .arrange import Clip
 from .bone_map import LEG, LIMB_ROLES, SIDES
@@ -19,13 +19,20 @@ from .transfer import leg_scale, transfer
 _PLANTED = 0.7  # firmness
 
 
-def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
+def body_moves(clip: Clip, target: Target, keying: Keying) -> dict[str, Move]:
+    """What the keys are to do to the body's bones as they stand, on all of the clip's motion."""
     moves = _with_root(transfer(clip.motion, target), clip, target, keying.root_motion)
-    legs = {target.roles.get(side + role) for side in SIDES for role in LEG}
-    lower = legs | {target.roles["Hips"], target.root}
     if keying.body == "upper":
-        hips = moves[target.roles["Hips"]]
+        hips = moves[target.bones["Hips"]]
         moves = {bone: Move(move.turn, move.shift - hips.shift) for bone, move in moves.items()}
+    return moves
+
+
+def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
+    moves = body_moves(clip, target, keying)
+    legs = {target.bones.get(side + role) for side in SIDES for role in LEG}
+    lower = legs | {target.bones["Hips"], target.root}
+    lower |= set(target.skeleton.lineage(target.bones["Hips"]))
     aimed, scales = _ik_controls(target, moves)
     found = [
         replace(
@@ -34,7 +41,7 @@ def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
             location=each.location[clip.keyed],
             scale=scales[each.bone][clip.keyed] if each.bone in scales else None,
         )
-        for each in channels(target.skeleton, target.controls, moves | aimed)
+        for each in _from_rest(target, moves | aimed | _poles(target, moves))
         if keying.body == "all" or (each.follows in lower) == (keying.body == "lower")
     ]
     if keying.tolerance and clip.frames > 2:
@@ -52,6 +59,30 @@ def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
     return found
 
 
+def _from_rest(target: Target, moves: dict[str, Move]) -> list[Channel]:
+    """Keys count from the rest pose, which may not be the one in which the target stands."""
+    rest = target.skeleton.posed({bone: move.inverse() for bone, move in target.standing.items()})
+    moves = {bone: move.after(target.standing.get(bone, STILL)) for bone, move in moves.items()}
+    return channels(rest, target.controls, moves)
+
+
+def _poles(target: Target, moves: dict[str, Move]) -> dict[str, Move]:
+    """Each pole target goes where it asks the solver for the swivel that the limb has already."""
+    placed = {}
+    for limb, pole in target.controls.poles.items():
+        roles, head = LIMB_ROLES[limb], target.skeleton.heads[pole.control]
+        top, middle, end = (moves[target.bones[role]](target.head(role)) for role in roles)
+        turn = moves[target.bones[roles[0]]].turn
+        facing = (
+            turn @ target.skeleton.axes[pole.first] @ (np.cos(pole.angle), 0, np.sin(pole.angle))
+        )
+        away = rot.frame(end - top, facing)[..., 1]
+        distance = max(float(length(head - target.head(roles[1]))), target.lengths[limb].mean())
+        foot = top + unit(end - top) * dot(middle - top, unit(end - top))[:, None]
+        placed[pole.control] = Move.taking(head, foot + distance * away, turn)
+    return placed
+
+
 def _ik_controls(
     target: Target, moves: dict[str, Move]
 ) -> tuple[dict[str, Move], dict[str, FloatArray]]:
@@ -59,7 +90,7 @@ def _ik_controls(
     aimed, scales = {}, {}
     for limb, controls in target.controls.ik.items():
         top, _, end = rest = [target.head(role) for role in LIMB_ROLES[limb]]
-        carriers = [moves[target.roles[role]] for role in LIMB_ROLES[limb]]
+        carriers = [moves[target.bones[role]] for role in LIMB_ROLES[limb]]
         upper, lower = np.diff([move(point) for move, point in zip(carriers, rest)], axis=0)
         turn = rot.between(carriers[0].turn @ (end - top), upper + lower) @ carriers[0].turn
         aimed[controls.base] = aimed[controls.pole] = carriers[0].turned_to(turn, top)
@@ -69,16 +100,19 @@ def _ik_controls(
 
 
 def _with_root(moves: dict[str, Move], clip: Clip, target: Target, mode: str) -> dict[str, Move]:
-    path = clip.path * leg_scale(clip.motion, target)
+    path, hips = clip.path * leg_scale(clip.motion, target), target.bones["Hips"]
     if mode == "in-place":
         moves = {bone: move.shifted(-path) for bone, move in moves.items()}
-    elif mode != "hips":
+    elif mode != "hips" and target.root != hips:
         moves[target.root] = Move(rot.about_z(clip.heading), path)
 
+    still = Move(rot.about_z(0 * clip.heading), 0 * path)
+    above = target.skeleton.lineage(hips)
+    if target.standing and above and above[0] in target.controls.body:
+        moves.setdefault(above[0], still)
     # Hips that are connected to their parent cannot travel, so the nearest bone that can does.
-    hips = target.roles["Hips"]
-    free = [bone for bone in target.skeleton.lineage(hips) if bone not in target.controls.fixed]
-    if hips not in free:
-        turn = moves[free[-1]].turn if free[-1] in moves else rot.about_z(0 * clip.heading)
+    free = [bone for bone in above if bone not in target.controls.fixed]
+    if hips in target.controls.fixed:
+        turn = moves.get(free[-1], still).turn
         moves[free[-1]] = Move.taking(target.head("Hips"), moves[hips](target.head("Hips")), turn)
     return moves

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import rotations as rot
 from ..arrays import FloatArray, length, unit
+from .families import ACCESSORIES, THUMBS, TWISTS
 from .naming import words
 from .skeleton import STILL, Move, Skeleton
 
@@ -17,8 +18,9 @@ _POSES = {
     "fist": ((85, 100, 55), ((0.6, -0.5, -0.6), (0.75, 0.1, -0.65), (0.4, 0.85, -0.3))),
     "grip": ((45, 55, 35), ((0.55, -0.5, -0.7), (0.65, -0.1, -0.75), (0.8, 0.3, -0.5))),
 }
-_PALM_BONE = 0.6  # a bone that starts this near the wrist, against the next, is in the palm
-_NO_FINGER = {"ik", "twist", "roll", "slot", "socket", "weapon", "prop", "item", "attach"}
+# By a digit's count of bones: one that starts this near the wrist, against the next, is the palm's.
+_PALM_BONE = {2: 0.0, 3: 0.25}
+_NO_FINGER = {"ik", *TWISTS, *ACCESSORIES}
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ def find_hand(skeleton: Skeleton, wrist: str) -> Hand | None:
     digits = [own for line in lines if len(own := [b for b in line if shared[b] == 1]) >= 2]
     if len(digits) < 2:
         return None
-    thumb = min(digits, key=lambda digit: ("thumb" not in words(digit[1]), reach(digit[-1])))
+    thumb = min(digits, key=lambda digit: (THUMBS.isdisjoint(words(digit[1])), reach(digit[-1])))
     fingers = [
-        digit[len(digit) > 3 and reach(digit[0]) < _PALM_BONE * reach(digit[1]) :]
+        digit[reach(digit[0]) < _PALM_BONE.get(len(digit), 0.6) * reach(digit[1]) :]
         for digit in digits
         if digit is not thumb
     ]

@@ -60,11 +60,11 @@ def reduced(
     """
     body, count = replace(target.skeleton, parents=target.controls.body), len(planted)
     points = [
-        (bone, moves[bone](body.heads[bone])) for bone in target.roles.values() if bone in moves
+        (bone, moves[bone](body.heads[bone])) for bone in target.bones.values() if bone in moves
     ]
     for side, sole in zip(SIDES, target.soles):
         points += [
-            (target.roles[side + "Foot"], moves[target.roles[side + "Foot"]](spot)) for spot in sole
+            (target.bones[side + "Foot"], moves[target.bones[side + "Foot"]](spot)) for spot in sole
         ]
     places = np.stack([place for _, place in points], 1)
     carries = np.array(

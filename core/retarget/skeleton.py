@@ -1,6 +1,9 @@
 """A rig's bones at rest, and rigid moves away from that rest."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +11,9 @@ from .. import rotations as rot
 from ..arrays import FloatArray
 
 OBJECT = ""  # the name of the armature object itself, which carries every top bone
+
+# Per bone, some of the vertices (n, 3) that it moves more than any other bone does, at rest.
+Skin = Mapping[str, FloatArray]
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,7 @@ class Skeleton:
     parents: dict[str, str]  # of every bone but `OBJECT`
     axes: dict[str, FloatArray]  # (3, 3)
     heads: dict[str, FloatArray]  # (3,), metres
+    tails: dict[str, FloatArray]  # (3,), metres; importers of FBX and glTF only guess them
     up: FloatArray  # (3,), the world's
 
     def lineage(self, bone: str) -> list[str]:
@@ -37,20 +44,40 @@ class Skeleton:
         shared = [level[0] for level in zip(*map(self.lineage, bones)) if len(set(level)) == 1]
         return shared[-1] if shared else OBJECT
 
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for child, parent in self.parents.items():
+            found[parent].append(child)
+        return found
+
     def children(self, bone: str) -> list[str]:
-        return [child for child, parent in self.parents.items() if parent == bone]
+        return self._children.get(bone, [])
+
+    def descendants(self, bone: str) -> list[str]:
+        """Parents first."""
+        found = list(self.children(bone))
+        for each in found:
+            found += self.children(each)
+        return found
 
     def leaves(self) -> list[str]:
-        carriers = set(self.parents.values())
-        return [bone for bone in self.parents if bone not in carriers]
+        return [bone for bone in self.parents if not self.children(bone)]
+
+    def points(self, bones: Iterable[str]) -> FloatArray:
+        return np.array([self.heads[bone] for bone in bones])
+
+    def posed(self, moves: Mapping[str, "Move"]) -> "Skeleton":
+        """With the bones in `moves` moved, and all others where they are."""
+        return replace(
+            self,
+            axes=self.axes | {bone: move.turn @ self.axes[bone] for bone, move in moves.items()},
+            heads=self.heads | {bone: move(self.heads[bone]) for bone, move in moves.items()},
+            tails=self.tails | {bone: move(self.tails[bone]) for bone, move in moves.items()},
+        )
 
     def moved(self, move: "Move") -> "Skeleton":
-        return Skeleton(
-            self.parents,
-            {bone: move.turn @ axes for bone, axes in self.axes.items()},
-            {bone: move(head) for bone, head in self.heads.items()},
-            move.turn @ self.up,
-        )
+        return replace(self.posed(dict.fromkeys(self.heads, move)), up=move.turn @ self.up)
 
 
 @dataclass(frozen=True)
@@ -70,6 +97,12 @@ class Move:
     def turned_to(self, turn: FloatArray, pivot: FloatArray) -> "Move":
         """With another turn, and `pivot` going to the same place."""
         return Move.taking(pivot, self(pivot), turn)
+
+    def after(self, first: "Move") -> "Move":
+        return Move(self.turn @ first.turn, rot.rotate(self.turn, first.shift) + self.shift)
+
+    def inverse(self) -> "Move":
+        return Move(rot.inverse(self.turn), self.back(np.zeros(3)))
 
     def shifted(self, by: FloatArray) -> "Move":
         return Move(self.turn, self.shift + by)

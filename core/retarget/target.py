@@ -6,14 +6,16 @@ from itertools import pairwise
 import numpy as np
 
 from .. import rotations as rot
-from ..arrays import FloatArray, length, unit
+from ..arrays import FloatArray, length
 from ..body import HINGE_AXES
-from ..errors import SolocapError
 from ..limbs import REST_DIRECTIONS, bend_limbs
-from .bone_map import LIMB_ROLES, SIDES, BoneMap
+from .bone_map import LIMB_ROLES, ROLES, SIDES, BoneMap
 from .controls import Controls
+from .families import TWISTS
 from .fingers import Hand, find_hand, palm_down
+from .hierarchy import is_bone
 from .naming import words
+from .rest_pose import check_rest_pose, square, standing_pose
 from .skeleton import OBJECT, Move, Skeleton
 
 _SQUARE = np.cos(np.radians([30, 12]))  # up and left this near an axis are meant to be on it
@@ -26,9 +28,10 @@ _HINGE_TRUST = 0.25  # a slighter bend at rest may be an accident of modelling
 class Target:
     """Upright space: the rig at rest faces -Y with Z up, over the origin, on the floor z = 0."""
 
-    skeleton: Skeleton  # every bone, in upright space
+    skeleton: Skeleton  # every bone, standing in upright space
     upright: Move  # into it, from the armature's own space in metres
-    roles: BoneMap
+    standing: dict[str, Move]  # there, from a rest pose that does not stand; else empty
+    bones: BoneMap  # with stand-ins for the hips, hands and feet that the rig lacks
     controls: Controls
     spine: list[str]  # after the hips, up to the chest
     neck: list[str]  # between the chest and the head
@@ -38,8 +41,13 @@ class Target:
     hands: dict[str, Hand]  # by side
     twists: list[dict[str, float]]  # per side, the forearm's twist bones and how far along they sit
 
+    @property
+    def roles(self) -> BoneMap:
+        """Those that real bones play."""
+        return {role: bone for role in ROLES if is_bone(bone := self.bones.get(role, OBJECT))}
+
     def head(self, role: str) -> FloatArray:
-        return self.skeleton.heads[self.roles[role]]
+        return self.skeleton.heads[self.bones[role]]
 
     @property
     def leg(self) -> float:
@@ -47,18 +55,19 @@ class Target:
 
     @property
     def root(self) -> str:
-        return self.roles.get("Root", OBJECT)
+        return self.bones.get("Root", OBJECT)
 
 
 def make_target(skeleton: Skeleton, roles: BoneMap, controls: Controls, ground: float) -> Target:
-    """`skeleton` is in the armature's space, where the world's origin is `ground` high."""
-    joints = np.array([[skeleton.heads[roles[role]] for role in limb] for limb in LIMB_ROLES])
+    """`skeleton` is in the armature's space, where the world's origin is `ground` high.
+
+    It and `roles` are complete, as `hierarchy.complete` makes them.
+    """
+    check_rest_pose(replace(skeleton, parents=controls.body), roles)
+    standing = standing_pose(skeleton, roles, ground)
+    skeleton = skeleton.posed(standing)
+    joints = np.array([skeleton.points(roles[role] for role in limb) for limb in LIMB_ROLES])
     lengths = length(np.diff(joints, axis=1))
-    for limb, sizes in zip(LIMB_ROLES, lengths):
-        if sizes.min() <= 1e-3 * lengths.max():
-            raise SolocapError(f"two of {', '.join(limb)} start at the same place")
-    if roles["Hips"] not in replace(skeleton, parents=controls.body).lineage(roles["Chest"]):
-        raise SolocapError(f"the Chest ({roles['Chest']!r}) must hang from the Hips")
     upright = _stand_up(skeleton, roles, joints, ground)
     skeleton, joints = skeleton.moved(upright), joints @ upright.turn.T + upright.shift
     body = replace(skeleton, parents=controls.body)
@@ -83,6 +92,7 @@ def make_target(skeleton: Skeleton, roles: BoneMap, controls: Controls, ground: 
     return Target(
         skeleton,
         upright,
+        {bone: upright.after(move).after(upright.inverse()) for bone, move in standing.items()},
         roles,
         controls,
         keyed(body.below(roles["Hips"], roles["Chest"])),
@@ -91,22 +101,14 @@ def make_target(skeleton: Skeleton, roles: BoneMap, controls: Controls, ground: 
         lengths,
         np.array(soles),
         hands,
-        [_twist_bones(body, roles[side + "ForeArm"], roles[side + "Hand"]) for side in SIDES],
-    )
-
-
-def _squared(direction: FloatArray, within: float) -> FloatArray:
-    direction = unit(direction)
-    nearest = abs(direction).argmax()
-    return (
-        np.sign(direction) * np.eye(3)[nearest] if abs(direction[nearest]) > within else direction
+        [_twist_bones(body, controls, roles[s + "ForeArm"], roles[s + "Hand"]) for s in SIDES],
     )
 
 
 def _stand_up(skeleton: Skeleton, roles: BoneMap, joints: FloatArray, ground: float) -> Move:
     left_hip, left_shoulder, right_hip, right_shoulder = joints[:, 0]
-    up = _squared(left_shoulder + right_shoulder - left_hip - right_hip, _SQUARE[0])
-    left = _squared(left_hip - right_hip + left_shoulder - right_shoulder, _SQUARE[1])
+    up = square(left_shoulder + right_shoulder - left_hip - right_hip, _SQUARE[0])
+    left = square(left_hip - right_hip + left_shoulder - right_shoulder, _SQUARE[1])
     turn = rot.frame(up, left)[:, [1, 2, 0]].T
 
     # The floor is under the armature's origin, or else the world's, unless the feet say otherwise.
@@ -119,7 +121,8 @@ def _stand_up(skeleton: Skeleton, roles: BoneMap, joints: FloatArray, ground: fl
         if _ANKLE_HEIGHTS[0] < (ankle - level) / leg < _ANKLE_HEIGHTS[1]
         and (not toes or abs(level - guess) < _USUAL_ANKLE * leg)
     ]
-    centre = turn @ skeleton.heads[roles.get("Root", roles["Hips"])]
+    top = roles.get("Root", roles["Hips"])
+    centre = turn @ (skeleton.heads[top] if is_bone(top) else (left_hip + right_hip) / 2)
     return Move(turn, -np.array([*centre[:2], fitting[0] if fitting else guess]))
 
 
@@ -132,20 +135,21 @@ def _limbs_into_t(joints: FloatArray, trust: float) -> dict[str, FloatArray]:
     return {role: turn.T for limb, two in zip(LIMB_ROLES, posed) for role, turn in zip(limb, two)}
 
 
-def _twist_bones(skeleton: Skeleton, forearm: str, hand: str) -> dict[str, float]:
+def _twist_bones(
+    skeleton: Skeleton, controls: Controls, forearm: str, hand: str
+) -> dict[str, float]:
     """Those in the chain to the hand, and those beside it that are named so."""
     chain = skeleton.below(forearm, hand)[:-1]
     beside = [
         bone
-        for bone in skeleton.parents
-        if {"twist", "roll"} & {*words(bone)}
-        and skeleton.below(forearm, bone)
-        and hand not in skeleton.lineage(bone)
-        and bone not in chain
+        for bone in skeleton.descendants(forearm)
+        if TWISTS.intersection(words(bone)) and hand not in skeleton.lineage(bone)
     ]
     start, along = skeleton.heads[forearm], skeleton.heads[hand] - skeleton.heads[forearm]
     places = {
-        b: float((skeleton.heads[b] - start) @ along / (along @ along)) for b in chain + beside
+        bone: float((skeleton.heads[bone] - start) @ along / (along @ along))
+        for bone in chain + beside
+        if controls.of(bone)
     }
     ordered = sorted(places, key=places.__getitem__)
     # A bone's skin lies around the middle of the way to the next.

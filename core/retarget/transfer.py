@@ -5,9 +5,11 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from .. import rotations as rot
 from ..arrays import FloatArray, dot, length, ramp, smooth, unit
-from ..body import BONES, LIMBS, SOLES, paired, sites
+from ..body import BONES, HINGE_AXES, LIMBS, SOLES, paired, sites
 from ..take import Motion
 from .bone_map import ARM, LEG, LIMB_ROLES, SIDES
+from .hierarchy import is_bone
+from .hinges import hinged
 from .planting import bend_of, holding, lowest_to, reach, settled
 from .skeleton import Move
 from .target import Target
@@ -36,11 +38,11 @@ def transfer(motion: Motion, target: Target) -> dict[str, Move]:
     moves = _pose(target, rotations, centre)
 
     def at(role: str) -> FloatArray:
-        return moves[target.roles[role]](target.head(role))
+        return moves[target.bones[role]](target.head(role))
 
     shifts = np.zeros((len(LIMBS), len(centre), 3))
     for index, side in enumerate(SIDES):
-        foot, points = moves[target.roles[side + "Foot"]], slice(2 * index, 2 * index + 2)
+        foot, points = moves[target.bones[side + "Foot"]], slice(2 * index, 2 * index + 2)
         own = np.stack([foot(point) for point in target.soles[index]], 1)
         wanted, firm = places[:, SOLES[points]], motion.contacts[:, points]
         shifts[2 * index] = holding(own, wanted, firm, motion.rate)
@@ -78,8 +80,22 @@ def transfer(motion: Motion, target: Target) -> dict[str, Move]:
         rotations[:, upper], rotations[:, lower] = reach(
             limb, rotations[:, upper], bend, target.lengths[limb], shifts[limb]
         )
+        if limb in target.controls.hinges:
+            rotations[:, [upper, lower]] = _on_hinge(target, limb, rotations[:, [upper, lower]])
     moves = _pose(target, rotations, centre + pelvis)
     return moves | _twisted_forearms(target, rotations, moves)
+
+
+def _on_hinge(target: Target, limb: int, rotations: FloatArray) -> FloatArray:
+    """A limb's two `rotations` (frames, 2, 3, 3), as near as its hinge can give them."""
+    hinge, roles = target.controls.hinges[limb], LIMB_ROLES[limb]
+    into_t = np.array([target.into_t[role] for role in roles[:2]])
+    axis, (least, most) = target.skeleton.axes[hinge.bone][:, hinge.axis], hinge.limits
+    if into_t[0] @ axis @ HINGE_AXES[limb] < 0:
+        axis, least, most = -axis, -most, -least
+    rest = np.diff([target.head(role) for role in roles], axis=0)
+    bending = rotations[:, 0] @ HINGE_AXES[limb]
+    return hinged(rest, axis, (least, most), rotations @ into_t, bending) @ rot.inverse(into_t)
 
 
 def _covering(needed: FloatArray, rate: float) -> FloatArray:
@@ -121,7 +137,7 @@ def _between(knots: FloatArray, position: float) -> FloatArray:
 
 def _pose(target: Target, rotations: FloatArray, centre: FloatArray) -> dict[str, Move]:
     """Forward kinematics from the point between the hip joints, however the rig is parented."""
-    roles, heads = target.roles, target.skeleton.heads
+    roles, heads = target.bones, target.skeleton.heads
     between_hips = (target.head("LeftUpLeg") + target.head("RightUpLeg")) / 2
     moves = {roles["Hips"]: Move.taking(between_hips, centre, rotations[:, 0])}
 
@@ -154,14 +170,15 @@ def _twisted_forearms(
 ) -> dict[str, Move]:
     """A hand's twist is spread along its forearm, or a skinned wrist would wring itself thin."""
     twisted = {}
-    for side, shares in zip(SIDES, target.twists):
+    for limb, side, shares in zip((1, 3), SIDES, target.twists):
         forearm, hand = (side + role for role in ARM[2:])
-        if target.controls.exact_hinges:
+        if target.controls.exact_hinges or (limb in target.controls.hinges and not shares):
             continue
-        into_t, move = target.into_t[forearm], moves[target.roles[forearm]]
+        own = 0.5 if is_bone(target.bones[hand]) else 1.0
+        into_t, move = target.into_t[forearm], moves[target.bones[forearm]]
         wrist = rot.inverse(rotations[:, BONES.index(forearm)]) @ rotations[:, BONES.index(hand)]
         angle = rot.twist(wrist, rot.X) + rot.twist(target.into_t[hand] @ into_t.T, rot.X)
-        for bone, share in (shares or {target.roles[forearm]: 0.5}).items():
+        for bone, share in (shares or {target.bones[forearm]: own}).items():
             turn = move.turn @ rot.from_vector(share * np.unwrap(angle)[:, None] * into_t[0])
             twisted[bone] = move.turned_to(turn, target.head(forearm))
     return twisted

@@ -178,7 +178,7 @@ def test_a_rig_that_lacks_a_limb_is_refused_by_role_until_it_is_mapped(walk_take
     bpy.ops.object.mode_set(mode="EDIT")
     for name in ("thing", "LeftHand"):
         rig.data.edit_bones.remove(rig.data.edit_bones[name])
-    with pytest.raises(SolocapError, match="no bone was found for LeftForeArm, LeftHand;"):
+    with pytest.raises(SolocapError, match="no bone was found for LeftForeArm;"):
         key(walk_take, rig)
     assert (rig.mode, rig.animation_data) == ("EDIT", None)
 
