@@ -87,7 +87,7 @@ class Shot:
 def _stalls(times: FloatArray, pixels: FloatArray, confidence: FloatArray) -> BoolArray:
     """(frames,): the next frame comes so late, and finds the body so changed, that it is a gap.
 
-    A body that is found where it was has kept still: some files store no frames while nothing moves.
+    A body that is found where it was has kept still: some files store nothing while all is still.
     """
     stalls, intervals = np.zeros(len(times), bool), np.diff(times)
     usual = np.median(intervals) if len(intervals) else 0

@@ -7,13 +7,12 @@ from itertools import chain, groupby
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from av.video.reformatter import ColorTrc, VideoReformatter
 
 from ...core.arrays import IntArray
 from .frames import thumbnail_size, working_size
 
-_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
-_SDR = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
+_HDR_WHITE = 203.0  # nits, by ITU-R BT.2408
 _BRIGHT, _MOST_GAIN = 150, 12.0  # what the highlights of a dark picture are raised to, and by
 
 
@@ -29,15 +28,14 @@ class Display:
             _inside(top, bottom, first.height, self._size[1]),
             _inside(left, right, first.width, self._size[0]),
         ]
-        self._colours = _SDR if first.color_trc in _HDR else {}
+        self._tones = _pq_tones() if first.color_trc == ColorTrc.SMPTE2084 else None
         self._to_rgb, self._to_grey = VideoReformatter(), VideoReformatter()
 
     def image(self, frame: av.VideoFrame) -> IntArray:
         """RGB bytes."""
-        rgb = self._to_rgb.reformat(
-            frame, *self._size, "rgb24", interpolation="AREA", threads=1, **self._colours
-        )
-        return _oriented(np.ascontiguousarray(rgb.to_ndarray()[self._window]), frame)
+        rgb = self._to_rgb.reformat(frame, *self._size, "rgb24", interpolation="AREA", threads=1)
+        image = np.ascontiguousarray(rgb.to_ndarray()[self._window])
+        return _oriented(image if self._tones is None else cv2.LUT(image, self._tones), frame)
 
     def thumbnail(self, frame: av.VideoFrame) -> IntArray:
         """As `frames.Frame.thumbnail`, for a fraction of the cost of `image`."""
@@ -48,6 +46,16 @@ class Display:
             return cv2.resize(luma, size, interpolation=cv2.INTER_NEAREST)
         grey = self._to_grey.reformat(frame, *size, "gray", interpolation="POINT", threads=1)
         return grey.to_ndarray()
+
+
+def _pq_tones() -> IntArray:
+    """The ordinary byte for each of HDR's PQ curve (SMPTE ST 2084), with highlights rolled off.
+
+    FFmpeg's own tone mapping costs more than detection does. HLG is made to look right without any.
+    """
+    power = np.linspace(0, 1, 256) ** (1 / 78.84375)
+    nits = 1e4 * ((power - 0.8359375).clip(0) / (18.8515625 - 18.6875 * power)) ** (16384 / 2610)
+    return np.rint(255 * np.tanh(nits / _HDR_WHITE) ** (1 / 2.4)).astype("u1")
 
 
 def _inside(before: int, after: int, side: int, scaled: int) -> slice:

@@ -48,7 +48,7 @@ class Repeats:
             signature = self._signature(frame)
             change = math.inf if shown is None else _change(signature, shown)
             # Before any motion is seen, only what follows can tell a repeat.
-            waiting = motion < math.inf or self._is_brief(len(run) + 1, frame.time)
+            waiting = motion < math.inf or len(run) < _BUFFERED
             if waiting and motion > _NOISE > change and change < _FAINT * motion:
                 held = replace(run[-1][0], time=frame.time) if len(run) >= _BUFFERED else frame
                 run.append((held, change))
