@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .blender_addon.batch import run_batch
-from .blender_addon.cleanup import handling_signals
-from .blender_addon.files import readable
-from .blender_addon.jobs import Options, Outcome
-from .blender_addon.planning import plan
+from .blender_addon.jobs.batch import run_batch
+from .blender_addon.jobs.job import Options, Outcome
+from .blender_addon.jobs.planning import plan
+from .blender_addon.system.cleanup import handling_signals
+from .blender_addon.system.files import readable
 from .core.errors import SolocapError
 from .core.records import checked
 
@@ -59,6 +59,6 @@ def capture(
 
 
 def read_take(path: _Name) -> "Take":
-    from .blender_addon import pipeline
+    from .blender_addon.jobs import pipeline
 
     return pipeline.read_take(checked("path", Path, path))

@@ -94,7 +94,7 @@ class Hands:
 
 
 def _story(folder: Path, clip: str) -> Steps:
-    from bl_ext.user_default.solocap.blender_addon.arguments import DEMO_CLIP
+    from bl_ext.user_default.solocap.blender_addon.cli.arguments import DEMO_CLIP
     from bl_ext.user_default.solocap.blender_addon.ui import resolving
     from bl_ext.user_default.solocap.blender_addon.ui.ghost_overlay import current_ghosts
     from bl_ext.user_default.solocap.blender_addon.ui.tasks import Task

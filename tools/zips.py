@@ -19,7 +19,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from solocap.blender_addon.footage.detector_models import MODELS, read_model
+from solocap.blender_addon.footage.detectors.weights import MODELS, read_model
 
 ROOT = Path(__file__).parents[1]
 # The numpy of the oldest Blender that has each Python. It is Blender's own, and is never bundled.
@@ -113,7 +113,7 @@ def build(platform: str, python: str, output: Path, models: tuple[str, ...] = MO
         listed = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
         (folder / "blender_manifest.toml").write_text(listed + manifest)
 
-        (bundled := folder / "blender_addon/footage/models").mkdir()
+        (bundled := folder / "blender_addon/footage/detectors/models").mkdir()
         for name in models:
             (bundled / name).write_bytes(read_model(name))
         with zipfile.ZipFile(next((folder / "wheels").glob("flatbuffers*"))) as wheel:

@@ -1,1 +1,1 @@
-"""Footage to evidence. No bpy."""
+"""Turns footage and keypoint files into evidence, without Blender."""

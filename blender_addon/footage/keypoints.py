@@ -11,14 +11,12 @@ from ...core.arrays import FloatArray, length
 from ...core.errors import SolocapError
 from ...core.evidence import POINTS, Evidence, enough_joints
 from ...core.settings import Reading, check_length
-from ..sources import files_of
-from .cuts import find_cuts
-from .frame_rates import nearest_standard
-from .frames import Frame
-from .keypoint_formats import read_sheet
-from .repeats import Repeats
+from .readers.frames import PHOTO_FPS, Frame, nearest_standard
+from .readers.keypoint_formats import read_sheet
+from .readers.repeats import Repeats
+from .sources import files_of
+from .tracking.cuts import find_cuts
 
-_PHOTO_FPS = 30.0
 _MOST_PEOPLE = 30  # a frame; the largest are kept
 _COAST_S = 0.5  # for which a lost person is expected to go on as they went
 _STEADY = 0.25  # share of each step that goes into a track's velocity
@@ -79,7 +77,7 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
         raise SolocapError("a keypoint file has no frame rate; give one with --fps")
     if not (sheet.size or reading.image_size):
         raise SolocapError("it does not say how large its pictures were; give --image-size WxH")
-    fps = reading.fps or _PHOTO_FPS
+    fps = reading.fps or PHOTO_FPS
     start, stop = (
         first + round(min(time * fps, last - first + 1)) for time in reading.at(fps).trim
     )

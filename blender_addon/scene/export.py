@@ -5,10 +5,10 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import SolocapError
-from ..formats import FORMATS, Export
 from .armature import object_mode
 from .baking import bake, copy_mesh, meshes_of
 from .fbx_file import remove_node
+from .formats import FORMATS, Export
 from .marks import playing, playing_take
 from .operator_errors import need_format, writing
 from .rigs import Corrections, read_target

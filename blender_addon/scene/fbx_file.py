@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ..formats import Space
+from .formats import Space
 
 _ADD = {"B": "bool", "C": "char", "Z": "int8", "Y": "int16", "I": "int32", "L": "int64"}
 _ADD |= {"F": "float32", "D": "float64", "R": "bytes", "S": "string", "i": "int32_array"}

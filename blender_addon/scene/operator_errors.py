@@ -7,8 +7,8 @@ from pathlib import Path
 import addon_utils
 
 from ...core.errors import SolocapError
-from ..files import replacing
-from ..quiet import STDOUT, silenced
+from ..system.files import replacing
+from ..system.libraries import STDOUT, silenced
 
 
 def need_format(kind: str) -> None:

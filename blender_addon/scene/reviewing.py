@@ -24,7 +24,7 @@ from ...core.review import (
 )
 from ...core.settings import START_FRAMES, Keying
 from ...core.take import Take
-from ..pipeline import one_blas_thread
+from ..system.libraries import one_blas_thread
 from . import stored
 from .armature import activate, object_mode
 from .compat import channels

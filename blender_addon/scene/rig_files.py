@@ -5,8 +5,8 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import SolocapError
-from ..files import reading_of
-from ..quiet import STDERR, STDOUT, silenced
+from ..system.files import reading_of
+from ..system.libraries import STDERR, STDOUT, silenced
 from .armature import activate, object_mode
 from .operator_errors import cause_of, need_format
 from .origin import remember_origin

@@ -11,9 +11,9 @@ from ...core import rotations as rot
 from ...core.arrays import FloatArray, unit
 from ...core.errors import SolocapError
 from ...core.retarget.target import Target
-from ..formats import BLENDER, ENGINES, Y_UP, Space
 from . import rigify
 from .armature import scene_unit
+from .formats import BLENDER, ENGINES, Y_UP, Space
 from .marks import FBX_SOURCE, OURS, RECORD, playing
 from .rigs import matrices, metres_per_unit, parents_of
 

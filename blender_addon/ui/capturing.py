@@ -9,12 +9,12 @@ from bpy.props import IntProperty, StringProperty
 
 from ...core.errors import NothingChanged, SolocapError
 from ...core.settings import Keying
-from ..sources import TAKE, VIDEOS
+from ..footage.sources import TAKE, VIDEOS
 from .reporting import OnTake, Reporting, review_of
 from .tasks import InChild, SOLOCAP_OT_cancel, found_again
 
 if TYPE_CHECKING:
-    from ..jobs import Job
+    from ..jobs.job import Job
 
 _FACTORY_RANGE = (1, 250)
 
@@ -29,8 +29,8 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
     filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
 
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
-        from ..batch import cores
-        from ..jobs import Job, Options
+        from ..jobs.batch import cores
+        from ..jobs.job import Job, Options
         from ..scene.armature import object_mode
         from ..scene.playback import check_assignable
         from ..scene.rigs import read_target
@@ -51,11 +51,11 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
 
     def finish(self, context: bpy.types.Context, outcome: dict[str, Any]) -> None:
         from ...core.review import shortfall
-        from ..files import readable
-        from ..pipeline import read_take
+        from ..jobs.pipeline import read_take
         from ..scene.armature import activate, object_mode
         from ..scene.stored import Record
         from ..scene.takes import add_take, rig_or_new
+        from ..system.files import readable
 
         if outcome["error"]:
             raise SolocapError(outcome["error"])
@@ -114,7 +114,7 @@ class SOLOCAP_OT_find_people(InChild, bpy.types.Operator):
     bl_label = "Find People"
 
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
-        from ..jobs import Job, Options
+        from ..jobs.job import Job, Options
 
         fields = context.scene.solocap
         self._clip = fields.path()
@@ -162,8 +162,8 @@ class SOLOCAP_OT_show_footage(InChild, OnTake, bpy.types.Operator):
 
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
         from ...core.settings import Reading
-        from ..jobs import Job, Options
-        from ..pipeline import write_take
+        from ..jobs.job import Job, Options
+        from ..jobs.pipeline import write_take
         from ..scene.footage_camera import backdrop_path
 
         review = review_of(context)

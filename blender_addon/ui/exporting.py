@@ -6,7 +6,7 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 
-from ..formats import ENGINES, FORMATS, Export
+from ..scene.formats import ENGINES, FORMATS, Export
 from ..scene.marks import playing
 from .fields import split, switch
 from .reporting import Reporting, active_rig, has_take, review_of

@@ -116,7 +116,7 @@ class SOLOCAP_OT_save_bone_map(_OnRig, bpy.types.Operator, ExportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def perform(self, context: bpy.types.Context) -> None:
-        from ..files import replacing
+        from ..system.files import replacing
 
         with replacing(Path(bpy.path.abspath(self.filepath))) as partial:
             partial.write_text(bone_map.dump(_current(context, {})), "utf-8")
@@ -132,7 +132,7 @@ class SOLOCAP_OT_load_bone_map(_OnRig, bpy.types.Operator, ImportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def perform(self, context: bpy.types.Context) -> None:
-        from ..scene.staging import read_corrections
+        from ..jobs.staging import read_corrections
 
         _store(context, read_corrections(Path(bpy.path.abspath(self.filepath))))
 

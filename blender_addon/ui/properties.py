@@ -8,7 +8,7 @@ from bpy.props import EnumProperty, IntVectorProperty, PointerProperty, StringPr
 from ...core import settings
 from ...core.errors import SolocapError
 from ...core.settings import Reading, Settings
-from ..sources import IMAGES, KEYPOINTS
+from ..footage.sources import IMAGES, KEYPOINTS
 from .fields import TakeFields, choice, number, switch
 
 # Blender 4.5 warns of a path that starts with // unless the property says that it expects one.

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ...core.errors import NothingChanged, SolocapError
-from ..files import readable
 from ..scene.marks import RECORD, actions_of, playing_take
+from ..system.files import readable
 
 if TYPE_CHECKING:
     from ..scene.reviewing import Review

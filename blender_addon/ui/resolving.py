@@ -8,15 +8,15 @@ import bpy
 from bpy.props import StringProperty
 
 from ...core.errors import SolocapError
+from ..footage.sources import TAKE
 from ..scene.marks import playing_take
-from ..sources import TAKE
 from .fields import TakeFields, split, switch
 from .reporting import OnTake, catch_up_takes, review_of
 from .tasks import InChild, found_again
 
 if TYPE_CHECKING:
     from ...core.take import Take
-    from ..jobs import Job
+    from ..jobs.job import Job
     from ..scene.reviewing import Review
 
 _BRIEF_FRAMES = 600  # so few are solved in about the time that a child process takes to start
@@ -59,7 +59,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         layout.prop(self, "keep_edits")
 
     def perform(self, context: bpy.types.Context) -> set[str] | None:
-        from ..pipeline import solved_again
+        from ..jobs.pipeline import solved_again
 
         self._fill(context)
         self._target(context)
@@ -71,8 +71,8 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         return self.follow(context) if self.options.is_invoke else super().perform(context)
 
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
-        from ..jobs import Job, Options
-        from ..pipeline import write_take
+        from ..jobs.job import Job, Options
+        from ..jobs.pipeline import write_take
         from ..scene.stored import stamp_of
 
         review = review_of(context)
@@ -84,7 +84,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         return "resolve", job
 
     def finish(self, context: bpy.types.Context, path: str) -> None:
-        from ..pipeline import read_take
+        from ..jobs.pipeline import read_take
         from ..scene.reviewing import Review, catch_up
         from ..scene.stored import stamp_of
 

@@ -8,7 +8,7 @@ import bpy
 from .reporting import Reporting, catch_up_takes, redraw
 
 if TYPE_CHECKING:
-    from ..jobs import Job
+    from ..jobs.job import Job
 
 _POLL_S = 0.1
 _TELLING = 0.04  # share of the work after which its pace says how long the rest takes
@@ -20,7 +20,7 @@ class Task:
     running: "Task | None" = None
 
     def __init__(self) -> None:
-        from ..child import Child
+        from ..jobs.child import Child
 
         self.child, self.share = Child(needs_blender=False), 0.0
         self.folder = self.child.folder.path  # gone once the task is

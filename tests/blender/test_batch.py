@@ -16,8 +16,8 @@ import pytest
 
 import puppet
 from solocap import api
-from solocap.blender_addon.arguments import DEMO_CLIP
 from solocap.blender_addon.cli import main
+from solocap.blender_addon.cli.arguments import DEMO_CLIP
 from solocap.core import take_file
 from solocap.core.motion.choices import Choices, Pick
 from solocap.core.revise import with_choices
@@ -134,7 +134,7 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_work(
 
 def test_a_cluster_without_workers_says_so(walk_json, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("solocap.blender_addon.batch._NO_WORKERS_S", 0.5)
+    monkeypatch.setattr("solocap.blender_addon.jobs.batch._NO_WORKERS_S", 0.5)
     local = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None}
     with (
         distributed.LocalCluster(**local) as cluster,

@@ -18,7 +18,7 @@ from blender_reading import (
     retime,
 )
 from rig_builder import LIMB_JOINTS, build_rig, joints_of
-from solocap.blender_addon.arguments import DEMO_CLIP
+from solocap.blender_addon.cli.arguments import DEMO_CLIP
 from solocap.blender_addon.scene.compat import all_curves, assign, channels
 from solocap.blender_addon.ui.reporting import review_of
 from solocap.blender_addon.ui.review_panels import SOLOCAP_PT_review

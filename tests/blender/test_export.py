@@ -11,10 +11,10 @@ from mathutils import Matrix
 
 from blender_reading import armature, heads, import_fbx, key
 from rig_builder import build_rig, skin
-from solocap.blender_addon.formats import Export
 from solocap.blender_addon.scene.compat import new_action
 from solocap.blender_addon.scene.export import export
 from solocap.blender_addon.scene.fbx_file import remove_node
+from solocap.blender_addon.scene.formats import Export
 from solocap.blender_addon.scene.keys import write_keys
 from solocap.blender_addon.scene.rig_files import open_rig
 from solocap.blender_addon.scene.tracks import Track

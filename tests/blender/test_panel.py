@@ -16,8 +16,8 @@ from mathutils import Vector
 import solocap
 from blender_reading import armature, heads, key, keys_of, limb_degrees
 from rig_builder import LIMB_JOINTS, build_rig, joints_of
-from solocap.blender_addon.arguments import DEMO_CLIP
-from solocap.blender_addon.jobs import Job, Options
+from solocap.blender_addon.cli.arguments import DEMO_CLIP
+from solocap.blender_addon.jobs.job import Job, Options
 from solocap.blender_addon.scene import stored
 from solocap.blender_addon.scene.compat import channels, new_action
 from solocap.blender_addon.scene.ghosts import ghosts, offer_at

@@ -16,10 +16,10 @@ import pytest
 
 from blender_reading import armature
 from rig_builder import build_rig
-from solocap.blender_addon.arguments import DEMO_CLIP
 from solocap.blender_addon.cli import main
-from solocap.blender_addon.integrity import is_complete
+from solocap.blender_addon.cli.arguments import DEMO_CLIP
 from solocap.blender_addon.scene.operator_errors import writing
+from solocap.blender_addon.system.integrity import is_complete
 from solocap.core.errors import SolocapError
 
 COMMAND = "from solocap.blender_addon.cli import run; run()"
@@ -89,7 +89,7 @@ def test_a_clips_files_are_replaced_together_or_not_at_all(walk_json, tmp_path, 
     assert run(*arguments) == 0
     old = contents(out)
     monkeypatch.setattr(
-        "solocap.blender_addon.scene.staging.Stage.write", lambda _, path: path.write_text("half")
+        "solocap.blender_addon.jobs.staging.Stage.write", lambda _, path: path.write_text("half")
     )
     assert run(*arguments, "--height", 1.5) == 1
     assert contents(out) == old

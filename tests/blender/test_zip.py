@@ -13,7 +13,7 @@ import pytest
 from packaging.metadata import Metadata
 from packaging.utils import canonicalize_name
 
-from solocap.blender_addon.footage.detector_models import (
+from solocap.blender_addon.footage.detectors.weights import (
     FOLDER_VARIABLE,
     LANDMARK_MODEL,
     PERSON_MODEL,

@@ -6,22 +6,19 @@ import cv2
 import numpy as np
 import pytest
 
-from solocap.blender_addon.arguments import DEMO_CLIP
-from solocap.blender_addon.footage.background import BackgroundTracker
-from solocap.blender_addon.footage.crop import Crop
-from solocap.blender_addon.footage.detector import Detector, _Model
-from solocap.blender_addon.footage.detector_models import (
+from solocap.blender_addon.cli.arguments import DEMO_CLIP
+from solocap.blender_addon.footage.detectors.blazepose import BlazePose, _Model, without_output
+from solocap.blender_addon.footage.detectors.detector import Box, flip_test
+from solocap.blender_addon.footage.detectors.weights import (
     FOLDER_VARIABLE,
     LANDMARK_MODEL,
     PERSON_MODEL,
     read_model,
 )
-from solocap.blender_addon.footage.edges import find_edges
-from solocap.blender_addon.footage.frame_rates import nearest_standard
-from solocap.blender_addon.footage.pruning import without_output
-from solocap.blender_addon.footage.second_look import looked_again
-from solocap.blender_addon.footage.tracking import Tracker
-from solocap.blender_addon.footage.video import Video
+from solocap.blender_addon.footage.readers.frames import nearest_standard
+from solocap.blender_addon.footage.readers.video import Video
+from solocap.blender_addon.footage.tracking.background import BackgroundTracker, find_edges
+from solocap.blender_addon.footage.tracking.tracker import Tracker
 from solocap.core import rotations as rot
 from solocap.core.arrays import length
 from solocap.core.camera import Lens, track_turns
@@ -35,19 +32,19 @@ def images():
 
 @pytest.fixture(scope="module")
 def detector():
-    return Detector()
+    return BlazePose()
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_heat_maps_peak_on_the_joints_in_either_kind_of_crop(images, detector, mirrored):
     first = Tracker(detector).follow(images[0], 0)
-    found = detector.detect(images[0], Crop(first.framing.centre, first.framing.up, mirrored))
+    found = detector.detect(images[0], Box(first.next_box.centre, first.next_box.up, mirrored))
     peaks = found.peaks()
     assert (np.diff(peaks[..., 2]) <= 0).all() and peaks[:, 0, 2].mean() > 0.6 > 5 * peaks[
         :, 1, 2
     ].mean()
-    assert np.median(length(peaks[:, 0, :2] - found.pixels[:12])) < found.crop.side / 50
-    assert length(found.pixels - first.pixels)[:12].mean() < found.crop.side / 40
+    assert np.median(length(peaks[:, 0, :2] - found.pixels[:12])) < found.box.side / 50
+    assert length(found.pixels - first.pixels)[:12].mean() < found.box.side / 40
 
 
 def test_someone_upside_down_is_found(images, detector):
@@ -117,8 +114,8 @@ def test_frame_rates_become_standard(fps, standard):
 
 def test_a_second_look_lies_between_the_two(images, detector):
     first = Tracker(detector).follow(images[0], 0)
-    mirrored = detector.detect(images[0], Crop(first.crop.centre, first.crop.up, True))
-    both = looked_again(first, detector, images[0])
+    mirrored = detector.detect(images[0], Box(first.box.centre, first.box.up, True))
+    both = flip_test(first, detector, images[0])
     apart = length(first.pixels - mirrored.pixels)[:12]
     assert length(both.pixels - first.pixels)[:12] == pytest.approx(apart / 2, rel=0.3)
-    assert looked_again(first, detector, 0 * images[0]) is first
+    assert flip_test(first, detector, 0 * images[0]) is first

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from solocap.blender_addon.cleanup import remove_abandoned
-from solocap.blender_addon.files import check_writable, replacing, replacing_all
+from solocap.blender_addon.system.cleanup import remove_abandoned
+from solocap.blender_addon.system.files import check_writable, replacing, replacing_all
 from solocap.core.errors import SolocapError
 
 WRITER = """
 import sys
 from pathlib import Path
-from solocap.blender_addon.cleanup import handling_signals
-from solocap.blender_addon.files import replacing
+from solocap.blender_addon.system.cleanup import handling_signals
+from solocap.blender_addon.system.files import replacing
 with handling_signals(interrupt=True), replacing(Path(sys.argv[1])) as partial:
     partial.write_text("theirs")
     print("writing", flush=True)

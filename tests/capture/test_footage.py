@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 import pytest
 
-from solocap.blender_addon.arguments import DEMO_CLIP
-from solocap.blender_addon.footage.cast import find_cast
-from solocap.blender_addon.footage.frames import Frame
-from solocap.blender_addon.footage.opening import open_footage
-from solocap.blender_addon.footage.video import Video
-from solocap.blender_addon.footage.watching import detector, watch
-from solocap.blender_addon.pipeline import capture
+from solocap.blender_addon.cli.arguments import DEMO_CLIP
+from solocap.blender_addon.footage.extraction import detector, extract_evidence
+from solocap.blender_addon.footage.readers.frames import Frame
+from solocap.blender_addon.footage.readers.images import open_footage
+from solocap.blender_addon.footage.readers.video import Video
+from solocap.blender_addon.footage.tracking.identities import find_identities
+from solocap.blender_addon.jobs.pipeline import capture
 from solocap.core.arrays import length
 from solocap.core.errors import SolocapError
 from solocap.core.evidence import enough_joints
@@ -42,7 +42,7 @@ class Reel:
 
 
 def seen(footage, quality="standard", **reading):
-    return watch(footage, Reading(**reading), quality, lambda _: None)
+    return extract_evidence(footage, Reading(**reading), quality, lambda _: None)
 
 
 @pytest.fixture(scope="module")
@@ -186,7 +186,7 @@ def crossing(images):
 
 def test_two_people_who_cross_each_keep_their_own_take(images):
     footage = crossing(images[:60])
-    assert len(find_cast(detector(), footage, WHOLE)) == 2
+    assert len(find_identities(detector(), footage, WHOLE)) == 2
     for person, way in ((1, 1), (2, -1)):
         evidence = seen(footage, person=person)
         across = way * (evidence.pixels[:, :12, 0].mean(1) - evidence.image_size[0] / 2)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import puppet
 from solocap.blender_addon.footage.keypoints import read_keypoints
-from solocap.blender_addon.pipeline import capture
+from solocap.blender_addon.jobs.pipeline import capture
 from solocap.core.errors import SolocapError
 from solocap.core.evidence import POINTS
 from solocap.core.settings import Reading, Settings

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import pytest
 
-from solocap.blender_addon import libraries
+from solocap.blender_addon.system import libraries
 from solocap.core.errors import SolocapError
 
 

@@ -10,8 +10,8 @@ import pytest
 import puppet
 from solocap import api
 from solocap.blender_addon.cli import main
-from solocap.blender_addon.jobs import Options
-from solocap.blender_addon.pipeline import solved_again
+from solocap.blender_addon.jobs.job import Options
+from solocap.blender_addon.jobs.pipeline import solved_again
 from solocap.core.motion.choices import Choices, Pick
 from solocap.core.review import shortfall
 from solocap.core.revise import with_choices

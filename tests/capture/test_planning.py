@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from solocap.blender_addon.jobs import Options
-from solocap.blender_addon.planning import plan
-from solocap.blender_addon.receipts import REPORT_RECIPE, any_recipe, give_receipt
+from solocap.blender_addon.jobs.job import Options
+from solocap.blender_addon.jobs.output_cache import REPORT_RECIPE, any_recipe, remember
+from solocap.blender_addon.jobs.planning import plan
 from solocap.core.errors import SolocapError
 
 
@@ -87,9 +87,9 @@ def test_no_output_may_be_an_input_or_another_output(inputs, output, more, cause
 @pytest.mark.parametrize("output", ["shoot/", "shoot/a.fbx"])
 def test_what_an_earlier_run_wrote_among_its_inputs_may_be_written_again(output):
     make("shoot/a.mp4 shoot/a.solocap shoot/view.mp4 shoot/report.json")
-    give_receipt(report := Path("shoot/report.json"), REPORT_RECIPE)
+    remember(report := Path("shoot/report.json"), REPORT_RECIPE)
     for made in (Path("shoot/a.solocap"), preview := Path("shoot/view.mp4")):
-        give_receipt(made, any_recipe(Path("a.mp4")))
+        remember(made, any_recipe(Path("a.mp4")))
     said = []
     more = {"keep_takes": True, "preview": preview, "report": report, "warn": said.append}
     assert (planned("shoot", output, **more), said) == ({"shoot/a.mp4": "a.fbx"}, [])

@@ -28,10 +28,23 @@ def test_core_imports_only_numpy_scipy_and_cma():
     assert {name.split(".")[0] for name in others} - standard <= {"numpy", "scipy", "cma"}
 
 
-@pytest.mark.parametrize("pattern", ["footage/*.py", "pipeline.py", "preview.py", "worker.py"])
+LAYERS = ["system", "footage", "scene", "jobs", "cli", "ui"]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_folder_imports_none_above_it(layer):
+    above = tuple(f"solocap.blender_addon.{name}" for name in LAYERS[LAYERS.index(layer) + 1 :])
+    names = imports(f"blender_addon/{layer}/**/*.py")
+    assert not [name for name in names if name.startswith(above)]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["system/*.py", "footage/**/*.py", "jobs/p*.py", "jobs/worker.py", "scene/formats.py"],
+)
 def test_capturing_needs_no_blender(pattern):
-    forbidden = ("bpy", "solocap.blender_addon.scene", "solocap.blender_addon.ui")
-    assert not [name for name in imports(f"blender_addon/{pattern}") if name.startswith(forbidden)]
+    names = set(imports(f"blender_addon/{pattern}")) - {"solocap.blender_addon.scene.formats"}
+    assert not [name for name in names if name.startswith(("bpy", "solocap.blender_addon.scene"))]
 
 
 def test_package_and_extension_agree():

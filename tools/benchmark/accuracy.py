@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from solocap.blender_addon.quiet import STDOUT, silenced
+from solocap.blender_addon.system.libraries import STDOUT, silenced
 from solocap.core.settings import QUALITIES
 
 from .bench import FIGURES, KEYPOINT_FPS, SETS, Bench, table

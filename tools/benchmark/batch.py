@@ -5,8 +5,8 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from solocap.blender_addon.arguments import DEMO_CLIP
-from solocap.blender_addon.footage.video import Video, write_video
+from solocap.blender_addon.cli.arguments import DEMO_CLIP
+from solocap.blender_addon.footage.readers.video import Video, write_video
 
 from .bench import Bench, table
 from .timing import SOLOCAP

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from solocap.blender_addon.pipeline import gather
+from solocap.blender_addon.jobs.pipeline import gather
 from solocap.core.arrays import FloatArray
 from solocap.core.evidence import Evidence
 from solocap.core.settings import Reading, Settings

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from solocap.blender_addon.quiet import STDOUT, silenced
+from solocap.blender_addon.system.libraries import STDOUT, silenced
 from solocap.core import rotations as rot
 from solocap.core.arrays import FloatArray
 from solocap.core.body import BONES, HINGE_AXES, LIMBS, Body, paired, sites

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from solocap.blender_addon.quiet import STDOUT, silenced
+from solocap.blender_addon.system.libraries import STDOUT, silenced
 
 from .bench import Bench, table
 from .timing import long_take

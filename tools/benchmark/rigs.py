@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 from mathutils import Vector
 
-from solocap.blender_addon.formats import FORMATS, Export
-from solocap.blender_addon.quiet import STDERR, STDOUT, silenced
 from solocap.blender_addon.scene.export import export
+from solocap.blender_addon.scene.formats import FORMATS, Export
 from solocap.blender_addon.scene.rig_files import open_empty, open_rig
 from solocap.blender_addon.scene.rigs import read_target
 from solocap.blender_addon.scene.sampling import to_upright
 from solocap.blender_addon.scene.stored import Record
 from solocap.blender_addon.scene.takes import add_take
+from solocap.blender_addon.system.libraries import STDERR, STDOUT, silenced
 from solocap.core.arrays import FloatArray, dot, length, unit
 from solocap.core.body import JOINTS
 from solocap.core.retarget.bone_map import LIMB_ROLES, SIDES

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from solocap.blender_addon.batch import cores
-from solocap.blender_addon.footage.crop import Crop
-from solocap.blender_addon.footage.detector import Detector
-from solocap.blender_addon.footage.video import Video
-from solocap.blender_addon.jobs import Job, Options
+from solocap.blender_addon.footage.detectors.blazepose import BlazePose
+from solocap.blender_addon.footage.detectors.detector import Box
+from solocap.blender_addon.footage.readers.video import Video
+from solocap.blender_addon.jobs.batch import cores
+from solocap.blender_addon.jobs.job import Job, Options
 from solocap.core.settings import QUALITIES
 
 from .bench import KEYPOINT_FPS, Bench, table
@@ -95,7 +95,7 @@ def _stages(source: Path, output: Path) -> str:
             Path("/proc/self/clear_refs").write_text("5")  # Linux measures the peak afresh
             marks[stage] = time.perf_counter(), time.process_time(), int(peak_kb) / 1024
 
-    from solocap.blender_addon.clip_job import run_job
+    from solocap.blender_addon.jobs.clip import run_job
 
     run_job(Job(source, output, Options(), overwrite=True, cores=cores()), begin)
     begin("end")
@@ -105,10 +105,10 @@ def _stages(source: Path, output: Path) -> str:
     each = np.array(list(rows.values()))
     rows["whole job"] = [*each[:, :2].sum(0), each[:, 2].max()]
 
-    detector, image = Detector(threads=cores()), next(Video(source).frames()).image()
+    detector, image = BlazePose(threads=cores()), next(Video(source).frames()).image()
     started = np.array([time.perf_counter(), time.process_time()])
     for _ in range(100):
-        detector.detect(image, Crop(np.array([960.0, 540.0]), np.array([0.0, -540.0])))
+        detector.detect(image, Box(np.array([960.0, 540.0]), np.array([0.0, -540.0])))
     rows["the landmark model alone"] = [
         *(10 * (np.array([time.perf_counter(), time.process_time()]) - started)),
         np.nan,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import av
 
-from solocap.blender_addon.footage.video import Video, write_video
+from solocap.blender_addon.footage.readers.video import Video, write_video
 
 from .bench import Bench
 

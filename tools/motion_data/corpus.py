@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 
-from solocap.blender_addon.files import replacing
+from solocap.blender_addon.system.files import replacing
 from solocap.core import rotations as rot
 from solocap.core.arrays import BoolArray, FloatArray, IntArray, length, ramp, runs, smooth
 from solocap.core.body import CONTACTS, JOINTS, Body, paired, to_local

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from solocap.blender_addon.footage.video import write_video
+from solocap.blender_addon.footage.readers.video import write_video
 from solocap.core import rotations as rot
 from solocap.core.arrays import FloatArray, IntArray, length
 from solocap.core.body import SOLES, Body, to_world

@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from solocap.blender_addon.files import replacing
-from solocap.blender_addon.footage.crop import Crop
-from solocap.blender_addon.footage.detector import Detector
-from solocap.blender_addon.footage.tracking import Tracker
+from solocap.blender_addon.footage.detectors.blazepose import BlazePose
+from solocap.blender_addon.footage.detectors.detector import Box
+from solocap.blender_addon.footage.tracking.tracker import Tracker
+from solocap.blender_addon.system.files import replacing
 from solocap.core import rotations as rot
 from solocap.core.arrays import FloatArray, IntArray, length, smooth, unit
 from solocap.core.body import Body, paired
@@ -61,7 +61,7 @@ def load_reels(folder: Path, held_out: bool) -> tuple[Shots, Detections]:
 class _Follower(Tracker):
     """Finding people is not what is being recorded, and would take a third of the time."""
 
-    def _search(self, image: IntArray, time: float, recent: Crop | None) -> None:
+    def _search(self, image: IntArray, time: float, recent: Box | None) -> None:
         return None
 
 
@@ -69,7 +69,7 @@ class Studio:
     def __init__(self) -> None:
         self._people = MakeHuman()
         self._renderer = Renderer(_SIDE, _SIDE)
-        self._detector = Detector()
+        self._detector = BlazePose()
 
     def record(self, shots: Shots, rng: Generator) -> Detections:
         shape = (*shots.root.shape[:2], len(POINTS))
@@ -85,7 +85,7 @@ class Studio:
                     tracker.expect(truth)
                 found = tracker.follow(image, frame / 30)
                 lost = not found or bool(
-                    length(found.framing.centre - truth.centre) > truth.side / 3
+                    length(found.next_box.centre - truth.centre) > truth.side / 3
                 )
                 if found:
                     rays = np.column_stack([found.pixels - _SIDE / 2, np.full(len(POINTS), focal)])
@@ -96,7 +96,7 @@ class Studio:
 
     def frames(
         self, shots: Shots, shot: int, rng: Generator
-    ) -> Iterator[tuple[IntArray, FloatArray, float, Crop]]:
+    ) -> Iterator[tuple[IntArray, FloatArray, float, Box]]:
         """Close-ups that follow the body: each image, its axes and focal, and the true crop."""
         body = Body(shots.proportions[shot, 0])
         character = dress(self._people.figure(body, rng), body, _DETAIL, rng)
@@ -128,10 +128,10 @@ class Studio:
             yield cv2.GaussianBlur(image, (5, 5), blur), axes, focal, _framing(here, focal)
 
 
-def _framing(places: FloatArray, focal: float) -> Crop:
+def _framing(places: FloatArray, focal: float) -> Box:
     pixels = places[:, :2] / places[:, 2:] * focal + _SIDE / 2
     hips, shoulders = pixels[paired("UpLeg")].mean(0), pixels[paired("Arm")].mean(0)
-    return Crop(hips, unit(shoulders - hips) * 1.25 * length(pixels - hips).max())
+    return Box(hips, unit(shoulders - hips) * 1.25 * length(pixels - hips).max())
 
 
 def record_reels(corpus: Corpus, folder: Path, reels: range) -> None:

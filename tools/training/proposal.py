@@ -9,7 +9,7 @@ from pytorch_optimizer import SOAP
 from torch import Tensor
 from torch.nn import functional
 
-from solocap.blender_addon.files import replacing
+from solocap.blender_addon.system.files import replacing
 from solocap.core.body import BONES
 from solocap.core.lifting.network import forward
 

@@ -1,0 +1,167 @@
+"""BlazePose through LiteRT, with our own cropping and decoding."""
+
+from functools import partial
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from ....core.arrays import FloatArray, IntArray
+from ....core.evidence import OPPOSITE_POINTS, PEAKS, POINTS
+from ...system.libraries import STDERR, explaining_imports, require_runtime, silenced
+from .detector import Box, Detection
+from .weights import LANDMARK_MODEL, PERSON_MODEL, read_model
+
+require_runtime()
+with explaining_imports():
+    from ai_edge_litert.interpreter import Interpreter
+    from ai_edge_litert.schema_py_generated import Model
+
+
+# BlazePose's index of each left point, and the step to its right twin.
+_LEFT = {"eye": 2, "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 17, "index": 19}
+_LEFT |= {"thumb": 21, "hip": 23, "knee": 25, "ankle": 27, "heel": 29, "toe": 31}
+_INDEX = {"nose": 0} | {f"left_{name}": i for name, i in _LEFT.items()}
+_INDEX |= {f"right_{name}": i + (3 if name == "eye" else 1) for name, i in _LEFT.items()}
+_LANDMARKS = np.array([_INDEX[name] for name in POINTS])
+_CENTRE, _TOP = 33, 34  # two more landmarks, which frame the body
+
+_PERSON_CELLS, _LANDMARK_CELLS, _HEAT_CELLS = 224, 256, 64
+_MARGIN = 1.25  # of the box around the body, as in the model's training
+_PERSON_SCORE = 0.3
+_PRESENT = 0.3  # presence below which the box holds no body
+_FAINTEST = np.float32(-4)  # logit of a peak that is kept
+_MASK = 2  # the landmark model's output that is not needed, and a third of its work
+_OUTPUTS, _OPERATORS = 8, 10  # their places in a subgraph's table of fields
+
+
+def _peaks(logits: FloatArray, box: Box) -> FloatArray:
+    """(12, PEAKS, 3): x, y and heat of the strongest peaks in each limb joint's heat map."""
+    logits = logits.take(_channels(box)[:12], axis=2)
+    tops = np.flatnonzero(logits >= np.maximum(cv2.dilate(logits, np.ones((5, 5))), _FAINTEST))
+    tops = tops[np.lexsort((-logits.flat[tops], tops % 12))]
+    rows, columns, joints = np.unravel_index(tops, logits.shape)
+    ranks = np.arange(len(tops)) - np.searchsorted(joints, joints)
+    rough = np.column_stack([columns, rows]) * _LANDMARK_CELLS / _HEAT_CELLS
+    kept, peaks = ranks < PEAKS, np.zeros((12, PEAKS, 3))
+    fine, heat = _refine(rough[kept], logits, joints[kept], 1e-3, 2)
+    peaks[joints[kept], ranks[kept]] = np.column_stack([box.locate(fine, _LANDMARK_CELLS), heat])
+    return peaks
+
+
+def _channels(box: Box) -> IntArray:
+    return _LANDMARKS[OPPOSITE_POINTS] if box.mirrored else _LANDMARKS
+
+
+def _framing(centre: FloatArray, top: FloatArray) -> Box:
+    return Box(centre, _MARGIN * (top - centre))
+
+
+def _anchors() -> FloatArray:
+    """Centres of the person model's anchors: per grid, its cells a side and anchors a cell."""
+    grids = []
+    for cells, repeats in ((28, 2), (14, 2), (7, 6)):
+        rows, columns = (np.mgrid[:cells, :cells] + 0.5) * _PERSON_CELLS / cells
+        grids.append(np.column_stack([columns.ravel(), rows.ravel()]).repeat(repeats, axis=0))
+    return np.concatenate(grids)
+
+
+class _Model:
+    def __init__(self, model: bytes, threads: int) -> None:
+        self._interpreter = Interpreter(model_content=model, num_threads=threads)
+        with silenced(STDERR):
+            self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+
+    def __call__(self, image: FloatArray) -> list[FloatArray]:
+        self._interpreter.set_tensor(self._input, image[None])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+class BlazePose:
+    """Finds people in an image, and the points of the one in a box. Images are RGB bytes."""
+
+    layout = POINTS
+
+    def __init__(self, landmarks: str = LANDMARK_MODEL, threads: int = 1) -> None:
+        self._person = _Model(read_model(PERSON_MODEL), threads)
+        self._landmarks = _Model(without_output(read_model(landmarks), _MASK), threads)
+        self._anchors = _anchors()
+
+    def people(self, image: IntArray, region: Box) -> list[Box]:
+        """A box for each person in the region, likeliest first."""
+        boxes, logits = self._person(region.crop(image, _PERSON_CELLS) * np.float32(2 / 255) - 1)
+        scores = expit(logits[:, 0])
+        found = []
+        remaining = np.flatnonzero(scores > _PERSON_SCORE)
+        while len(remaining):
+            spots = boxes[remaining].reshape(-1, 6, 2) + self._anchors[remaining, None]
+            best = scores[remaining].argmax()
+            same = np.hypot(*(spots[:, 0] - spots[best, 0]).T) <= abs(boxes[remaining[best], 2]) / 2
+            mean = np.average(spots[same], axis=0, weights=scores[remaining[same]])
+            found.append(_framing(*region.locate(mean[2:4], _PERSON_CELLS)))
+            remaining = remaining[~same]
+        return found
+
+    def detect(self, image: IntArray, box: Box) -> Detection | None:
+        pixels = box.crop(image, _LANDMARK_CELLS) * np.float32(1 / 255)
+        landmarks, presence, logits, metric = self._landmarks(pixels)
+        landmarks, channels = landmarks.reshape(-1, 5), _channels(box)
+        positions, confidence = _refine(landmarks[channels, :2], logits, channels, 0.5, 3)
+        hints = [
+            expit(landmarks[channels, 3]),
+            landmarks[channels, 2] / _LANDMARK_CELLS,
+            metric.reshape(-1, 3)[channels, 2],
+        ]
+        framing = _framing(*box.locate(landmarks[[_CENTRE, _TOP], :2], _LANDMARK_CELLS))
+        if presence[0] < _PRESENT or framing.side < 8:
+            return None
+        return Detection(
+            box.locate(positions, _LANDMARK_CELLS),
+            confidence,
+            np.column_stack(hints),
+            box,
+            framing,
+            partial(_peaks, logits, box),
+        )
+
+
+def _refine(
+    positions: FloatArray, logits: FloatArray, channels: IntArray, sure: float, reach: int
+) -> tuple[FloatArray, FloatArray]:
+    """Positions drawn to the centre of the heat within `reach` cells, and that heat's peak.
+
+    They go all the way where the peak is `sure`.
+    """
+    scale = _LANDMARK_CELLS / _HEAT_CELLS
+    cells = np.rint(positions / scale).astype(int)[..., None] + np.arange(-reach, reach + 1)
+    inside = (cells >= 0) & (cells < _HEAT_CELLS)
+    columns, rows = cells.clip(0, _HEAT_CELLS - 1).swapaxes(0, 1)
+    heat = expit(logits[rows[:, :, None], columns[:, None, :], channels[:, None, None]])
+    heat = heat * (inside[:, 1, :, None] & inside[:, 0, None, :]) + 1e-6
+    centre = np.column_stack([(heat.sum(1) * columns).sum(1), (heat.sum(2) * rows).sum(1)])
+    centre = scale * centre / heat.sum((1, 2))[:, None]
+    peak = heat.max((1, 2))
+    return positions + np.clip(peak / sure, 0, 1)[:, None] * (centre - positions), peak
+
+
+def without_output(model: bytes, unused: int) -> bytes:
+    """The flat buffer is edited in place: two of its vectors get shorter."""
+    data = bytearray(model)
+    graph = Model.GetRootAs(data).Subgraphs(0)
+    outputs = np.delete(graph.OutputsAsNumpy(), unused)
+    needed, kept = set(outputs.tolist()), []
+    for index in reversed(range(graph.OperatorsLength())):
+        operator = graph.Operators(index)
+        if not needed.isdisjoint(operator.OutputsAsNumpy().tolist()):
+            needed.update(operator.InputsAsNumpy().tolist())
+            kept.append(operator._tab.Pos)
+
+    starts = [graph._tab.Vector(graph._tab.Offset(field)) for field in (_OUTPUTS, _OPERATORS)]
+    offsets = np.array(kept[::-1]) - starts[1] - 4 * np.arange(len(kept))  # each from its own place
+    for start, items in zip(starts, (outputs, offsets)):
+        vector = np.array([len(items), *items], "<i4").tobytes()
+        data[start - 4 : start - 4 + len(vector)] = vector
+    return bytes(data)

@@ -1,0 +1,180 @@
+"""Watches footage and gathers the evidence."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ...core.arrays import FloatArray, IntArray
+from ...core.errors import SolocapError
+from ...core.evidence import HINTS, PEAKS, POINTS, Evidence
+from ...core.settings import Reading, check_length
+from ...core.sightings import solving_rate
+from .detectors.blazepose import BlazePose
+from .detectors.detector import Detection, flip_test
+from .detectors.weights import HEAVY_MODEL, LANDMARK_MODEL
+from .readers.frames import Footage, Frame, nearest_standard, thumbnail_size
+from .readers.pictures import brightened
+from .readers.repeats import Repeats
+from .tracking.background import BackgroundTracker, find_edges
+from .tracking.cuts import NEW_SCENE, find_cuts
+from .tracking.identities import NOBODY, find_identities
+from .tracking.tracker import Tracker
+
+_DRAFT_RATE = 12.0  # frames a second that are looked at, at least
+_MOST_THREADS = 4
+_EDGES_S = 1.0  # between looks for edges
+
+
+@cache
+def detector(landmarks: str = LANDMARK_MODEL, cores: int = 1) -> BlazePose:
+    return BlazePose(landmarks, min(cores, _MOST_THREADS))
+
+
+class _Recorder:
+    """What is kept of each frame. It is all done beside the detector, on another thread."""
+
+    def __init__(self) -> None:
+        self.rows: list[tuple[FloatArray | float, ...]] = []
+        self.edges: list[tuple[FloatArray, int]] = []
+        self.lost: list[bool] = []
+        self.size = (0, 0)
+        self._background = BackgroundTracker()
+        self._new_scene, self._edge_time = True, -np.inf
+
+    def add(self, time: float, image: IntArray, found: Detection | None) -> None:
+        self.size = (image.shape[1], image.shape[0])
+        step, change = self._background.follow(image, found.pixels if found else None)
+        self.lost.append(self._background.lost)
+        self._new_scene |= change > NEW_SCENE
+        if not found:
+            shapes: tuple[Any, ...] = (
+                (len(POINTS), 2),
+                len(POINTS),
+                (len(POINTS), len(HINTS)),
+                (12, PEAKS, 3),
+            )
+            self.rows.append((change, time, *map(np.zeros, shapes), step))
+            return
+        if self._new_scene and time - self._edge_time > _EDGES_S:
+            self.edges.append((find_edges(image, found.pixels), len(self.rows)))
+            self._new_scene, self._edge_time = False, time
+        # A point outside the picture counts as missing.
+        confidence = found.confidence * ((found.pixels >= 0) & (found.pixels <= self.size)).all(1)
+        self.rows.append((change, time, found.pixels, confidence, found.hints, found.peaks(), step))
+
+
+def extract_evidence(
+    footage: Footage,
+    reading: Reading,
+    quality: str,
+    progress: Callable[[float], None],
+    cores: int = 1,
+) -> Evidence:
+    """`progress` is told the share of the footage that has been watched."""
+    cv2.setNumThreads(1)  # its threads spin, on cores that have better things to do
+    reading = reading.at(footage.fps)
+    start, end = reading.trim[0], min(reading.trim[1], footage.duration or np.inf)
+    if start >= (footage.duration or np.inf):
+        raise SolocapError(f"the trim starts after its end, at {footage.duration:.4g} seconds")
+    check_length((end - start) / reading.slow_motion if footage.duration else 0)
+    cast = find_identities(detector(LANDMARK_MODEL, cores), footage, reading.trim)
+    if reading.person > max(len(cast), 1):
+        raise SolocapError(f"there is no person {reading.person}: {len(cast)} found")
+    performer = cast.pop(reading.person - 1) if cast else None
+    tracker, notes = Tracker(detector(LANDMARK_MODEL, cores), performer, cast), _Recorder()
+    models = (HEAVY_MODEL, LANDMARK_MODEL) if quality == "best" else ()
+    second_looks = [detector(model, cores) for model in models]
+
+    stamps: list[float] = []
+    repeats = Repeats(_signature)
+    frames = repeats.removed_from(_trimmed(footage, reading, stamps))
+    images = _needed_images(frames, footage.fps, reading.slow_motion, quality)
+    with ThreadPoolExecutor(1) as helper:
+        coming, noted = helper.submit(next, images, None), helper.submit(lambda: None)
+        while arrived := coming.result():
+            coming = helper.submit(next, images, None)
+            time, image = arrived
+            found = tracker.follow(image, time)
+            for other in second_looks:
+                found = found and flip_test(found, other, image)
+            noted.result()
+            noted = helper.submit(notes.add, time, image, found)
+            progress(min(time * reading.slow_motion / max(end - start, 1e-3), 1.0))
+        noted.result()
+    if not stamps:
+        raise SolocapError("no frame of it lies within the trim")
+    if not notes.edges:
+        raise SolocapError(NOBODY)
+
+    fps = nearest_standard(_usual_rate(np.diff(stamps), footage.fps))
+    changes, times, pixels, confidence, hints, peaks, background = map(np.array, zip(*notes.rows))
+    shown = stamps[0] + times * reading.slow_motion
+    evidence = Evidence(
+        times + (repeats.filmed_at(shown) - shown) / reading.slow_motion,
+        pixels,
+        confidence,
+        hints,
+        peaks,
+        background,
+        np.concatenate([edges for edges, _ in notes.edges]),
+        np.concatenate([np.full(len(edges), frame) for edges, frame in notes.edges]),
+        np.zeros(0, int),
+        notes.size,
+        fps,
+        round((stamps[-1] - stamps[0]) / reading.slow_motion * fps) + 1,
+        stamps[0],
+        reading.slow_motion,
+    )
+    cuts = find_cuts(evidence, changes, np.array(notes.lost))
+    background[cuts] = np.eye(3)
+    return replace(evidence, cuts=cuts)
+
+
+def _trimmed(footage: Footage, reading: Reading, stamps: list[float]) -> Iterator[Frame]:
+    """The frames within the trim. Each one's time is added to `stamps`."""
+    for frame in footage.frames(reading.trim[0]):
+        if frame.time > reading.trim[1] + 0.5 / footage.fps:
+            break
+        stamps.append(frame.time)
+        check_length((frame.time - stamps[0]) / reading.slow_motion)
+        yield frame
+
+
+def _signature(frame: Frame) -> FloatArray:
+    """Its thumbnail's means over blocks of four by four, in which noise averages out."""
+    if frame.thumbnail:
+        grey = frame.thumbnail()
+    else:
+        image = frame.image()
+        size = thumbnail_size(*image.shape[1::-1])
+        small = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST)
+        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+    means = cv2.resize(brightened(grey), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return means.astype("f4")
+
+
+def _needed_images(
+    frames: Iterable[Frame], rate: float, slow_motion: float, quality: str
+) -> Iterator[tuple[float, IntArray]]:
+    """Images at about the solver's rate, with their real times. `rate` is the footage's."""
+    fps = rate * slow_motion
+    beat = max(fps // _DRAFT_RATE, 1) / fps if quality == "draft" else 1 / solving_rate(rate)
+    due, first = 0.0, None
+    for frame in frames:
+        first = first or frame
+        if (time := (frame.time - first.time) / slow_motion) >= due:
+            due = time + beat - 0.5 / fps
+            yield time, brightened(frame.image())
+
+
+def _usual_rate(intervals: FloatArray, stated: float) -> float:
+    """Dropped frames do not count. The `stated` rate stands if it is right to a millisecond."""
+    if not len(intervals):
+        return stated
+    usual = intervals[intervals < 1.4 * np.median(intervals)]
+    return stated if abs(usual.sum() - len(usual) / stated) < 1e-3 else float(1 / usual.mean())

@@ -1,0 +1,1 @@
+"""Decodes videos, images and keypoint files."""

@@ -1,0 +1,117 @@
+"""Finds where a video ends, and whether it breaks off before it should."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import av
+from av.container import InputContainer
+
+from .container import Demuxer, frame_rate, is_broadcast, is_mp4, opened, timestamp
+
+_SLACK_S, _SLACK = 0.1, 2.5  # seconds and frames that a whole file may end short of its header
+_TS_PACKETS = (188, 192, 204)  # bytes
+_UNREAD = 0.1  # share of a whole transport stream that may come after its last picture and sound
+_LAST_BYTES = {"gif": b"\0;", "apng": b"IEND"}
+_TAIL = 256  # bytes
+_AVI_UNKNOWN = 2**30  # the frame count of an AVI that was written to a pipe
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How far a file goes. Times are seconds on its own clock."""
+
+    end: float  # of its last picture
+    promised: float | None  # where a file that breaks off should have ended; `end` if it is unknown
+    seekable: bool
+
+
+def extent_of(path: Path, stream: av.VideoStream) -> Extent:
+    """`stream` is the file's, and is left at any position. No more is read than is needed."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _TAIL, 0))
+        tail = file.read()
+    if extent := _indexed(stream) or _from_last_packets(stream, tail):
+        return extent
+    with opened(path, headers_only=True) as afresh:
+        return _from_packets(Demuxer(afresh, seekable=False), tail)
+
+
+def _indexed(stream: av.VideoStream) -> Extent | None:
+    """An MP4's, from its index. Other headers are too often wrong or missing."""
+    container = cast(InputContainer, stream.container)
+    if not is_mp4(stream) or not stream.index_entries:
+        return None
+    tick = float(stream.time_base)
+    lengths = ((stream.duration or 0) * tick, (container.duration or 0) / av.time_base)
+    start = (stream.start_time or 0) * tick
+    end = start + min(filter(None, lengths), default=1 / frame_rate(stream))
+    entries, size = stream.index_entries, container.size or 0
+    if entries[-1].pos + entries[-1].size <= size:
+        return Extent(end, None, True)
+    lost = next(entry for entry in entries if entry.pos + entry.size > size)
+    reached = start + (lost.timestamp - entries[0].timestamp) * tick
+    return Extent(min(reached, end), end, True)
+
+
+def _from_last_packets(stream: av.VideoStream, tail: bytes) -> Extent | None:
+    """None unless they bear the header out."""
+    if (promised := _promised(stream)) is None:
+        return None
+    try:
+        last = int((promised - 1 / frame_rate(stream)) / float(stream.time_base))
+        cast(InputContainer, stream.container).seek(last, stream=stream)
+    except av.FFmpegError:
+        return None
+    extent = _from_packets(demuxer := Demuxer(stream, seekable=True), tail)
+    return extent if extent.end and extent.promised is None and not demuxer.restarted else None
+
+
+def _from_packets(demuxer: Demuxer, tail: bytes) -> Extent:
+    stream = demuxer.stream
+    container, promised = cast(InputContainer, stream.container), _promised(stream)
+    step = 1 / frame_rate(stream)
+    end, reached, last = _ends(demuxer.demuxed(*container.streams), stream, step)
+    short = promised is not None and reached < promised - _SLACK_S - _SLACK * step
+    broken = short or last is None or _stops_midway(container, last, tail)
+    return Extent(end, max(promised or end, end) if broken else None, demuxer.seekable)
+
+
+def _ends(
+    packets: Iterable[av.Packet], stream: av.VideoStream, step: float
+) -> tuple[float, float, av.Packet | None]:
+    """The end of the pictures, the end of all streams, and the last packet of picture or sound."""
+    end, reached, last = 0.0, 0.0, None
+    others = {each.index for each in stream.container.streams.video}
+    for packet in packets:
+        own, tick = packet.stream_index == stream.index, float(packet.time_base)
+        stamp = timestamp(packet)
+        start = (end if own else 0.0) if stamp is None else stamp * tick
+        stop = start + ((packet.duration or 0) * tick or step)
+        end, reached = max(end, stop) if own else end, max(reached, stop)
+        ours = own or packet.stream_index not in others
+        if ours and (last is None or (packet.pos or 0) >= (last.pos or 0)):
+            last = packet
+    return end, reached, last
+
+
+def _promised(stream: av.VideoStream) -> float | None:
+    """The time that some stream must reach, if the header states one."""
+    container = cast(InputContainer, stream.container)
+    if container.format.name == "avi":  # FFmpeg fits its duration to the bytes that are there
+        return stream.frames * float(stream.time_base) if 0 < stream.frames < _AVI_UNKNOWN else None
+    stated = container.duration_estimation_method == "stream" and container.duration
+    return stated / av.time_base if stated and not is_broadcast(stream) else None
+
+
+def _stops_midway(container: InputContainer, last: av.Packet, tail: bytes) -> bool:
+    """Whether the file's last bytes show a break, which is all that one without a length does."""
+    name, size = container.format.name, container.size or 0
+    if name in _LAST_BYTES:
+        return _LAST_BYTES[name] not in tail
+    if name != "mpegts":
+        return last.is_corrupt
+    rest = size - (last.pos or 0)
+    unread = rest - last.size * max(_TS_PACKETS) / (min(_TS_PACKETS) - 4)
+    return all(rest % each for each in _TS_PACKETS) or unread > max(_UNREAD * size, 2**15)

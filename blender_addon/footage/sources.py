@@ -1,0 +1,195 @@
+"""What kind of input a path is. A folder of numbered frames is one input."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+from pathlib import Path
+from statistics import median_low
+
+from ...core.errors import SolocapError
+
+VIDEOS = (
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".mkv",
+    ".webm",
+    ".avi",
+    ".mts",
+    ".m2ts",
+    ".ts",
+    ".mpg",
+    ".mpeg",
+    ".mxf",
+    ".wmv",
+    ".flv",
+    ".3gp",
+    ".ogv",
+    ".gif",
+)
+IMAGES = (".jpg", ".jpeg", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp")
+IMAGES += (".avif", ".heic", ".heif")
+KEYPOINTS, TAKE = (".json", ".csv"), ".solocap"
+_NUMBERED = re.compile(r"(.*?)([0-9]+)([^0-9]*)", re.DOTALL)
+_LARGEST_FRAME = 2_000_000  # bytes of one frame's keypoints
+_COUNTERS = (10**3, 10**4, 10**5, 10**6)
+_WRAP = 10  # numbers that may be missing where a counter starts over
+_TENS = 10  # images this far apart are numbered in tens, or by the millisecond
+_LONGEST_GAP = 100  # missing images, unless the sequence has more than that itself
+
+
+def natural_order(name: str) -> list[str | int]:
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]{1,30})", name))]
+
+
+def listing(folder: Path) -> list[Path]:
+    """Without what file managers leave behind."""
+    shown = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(shown, key=lambda path: natural_order(path.name))
+
+
+def is_one_frame(document: object) -> bool:
+    """Whether parsed JSON is the keypoints of a single image, as OpenPose or MMPose write them."""
+    if isinstance(document, dict):
+        if "people" in document or "bodies" in document:
+            return True
+        document = document.get("instance_info")
+    return isinstance(document, list) and all(
+        isinstance(each, dict) and "keypoints" in each and "image_id" not in each
+        for each in document
+    )
+
+
+def _is_frame_file(path: Path) -> bool:
+    """Numbered JSON files can as well be whole clips, such as take1.json and take2.json."""
+    if path.suffix.lower() in IMAGES or path.name.endswith("_keypoints.json"):
+        return True
+    try:
+        return path.stat().st_size < _LARGEST_FRAME and is_one_frame(json.loads(path.read_bytes()))
+    except (OSError, ValueError, RecursionError):
+        return False
+
+
+def _pattern(path: Path) -> tuple[str, str] | None:
+    """What stands before and after the last number in its stem."""
+    return (found[1], found[3]) if (found := _NUMBERED.fullmatch(path.stem)) else None
+
+
+def _inputs_in(folder: Path) -> list[Path]:
+    suffixes = (*VIDEOS, *IMAGES, ".json", TAKE)
+    return [path for path in listing(folder) if path.suffix.lower() in suffixes]
+
+
+def _sequences(files: list[Path]) -> list[list[Path]]:
+    """The sets of frames among a folder's inputs that differ only in a number, longest first.
+
+    There are none in a folder of mostly other things, or in a camera's, whose videos are numbered
+    along with its photographs. A set less than half as long as the longest is strays.
+    """
+    groups, videos = defaultdict(list), set()
+    for path in files:
+        if path.suffix.lower() in VIDEOS:
+            videos.add(_pattern(path))
+        elif path.suffix.lower() != TAKE and (pattern := _pattern(path)):
+            groups[pattern, path.suffix.lower()].append(path)
+    found = [
+        group
+        for (pattern, _), group in groups.items()
+        if len(group) > 1 and pattern not in videos and _is_frame_file(group[0])
+    ]
+    found.sort(key=len, reverse=True)
+    found = [group for group in found if 2 * len(group) >= len(found[0])]
+    frames = sum(map(len, found))
+    others = sum(path.suffix.lower() != TAKE for path in files) - frames
+    return found if not others or frames > max(others, 2) else []
+
+
+def sequence_in(folder: Path) -> list[Path]:
+    """Its numbered images or keypoint files, if it is a folder of frames."""
+    return [path for sequence in _sequences(_inputs_in(folder)) for path in sequence]
+
+
+def clips_in(folder: Path) -> list[Path]:
+    """The inputs that lie directly in a folder. The folder stands for its sequence, if it has one.
+
+    A single video beside a sequence is taken for its preview. Several are clips of their own.
+    """
+    files = _inputs_in(folder)
+    if not _sequences(files):
+        return files
+    several = sum(path.suffix.lower() in VIDEOS for path in files) > 1
+    own = (TAKE, *VIDEOS) if several else (TAKE,)
+    return [folder, *(path for path in files if path.suffix.lower() in own)]
+
+
+def strays_in(folder: Path) -> list[Path]:
+    """The files beside a sequence that could be inputs, and are left out."""
+    used = {*sequence_in(folder), *clips_in(folder)}
+    return [path for path in _inputs_in(folder) if path not in used]
+
+
+def kind_of(source: Path) -> str:
+    """One of video, images, keypoints and take."""
+    suffix = (sequence_in(source) or [source])[0].suffix if source.is_dir() else source.suffix
+    kinds = dict.fromkeys(IMAGES, "images") | dict.fromkeys(KEYPOINTS, "keypoints") | {TAKE: "take"}
+    return kinds.get(suffix.lower(), "video")
+
+
+def files_of(source: Path) -> list[Path]:
+    """Every file that is read for an input."""
+    if not source.is_dir():
+        return [source]
+    sequences = _sequences(_inputs_in(source))
+    if not sequences:
+        raise SolocapError("it is not a folder of numbered frames; give a sequence its own folder")
+    if len(sequences) > 1:
+        one, other = (sequence[0].name for sequence in sequences[:2])
+        raise SolocapError(
+            f"it holds more than one sequence ({one}, {other}); give each its own folder"
+        )
+    return sequences[0]
+
+
+def frame_numbers(names: Sequence[str]) -> list[int] | None:
+    """Each name's frame, counted from the first. None if the names do not number them.
+
+    The number is the first thing in which the names differ, so others may stand before and after.
+    """
+    if len(names) < 2:
+        return [0] * len(names)
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(min(names), max(names)))
+    start = len("".join(letter for letter, _ in shared).rstrip("0123456789"))
+    found = [match[0] for name in names if (match := re.match(r"[0-9]{1,30}", name[start:]))]
+    if len(set(numbers := [int(digits) for digits in found])) < len(names):
+        return None
+    numbers = _unwrapped(numbers, 10 ** max(map(len, found)))
+    first = min(numbers)
+    return [number - first for number in numbers]
+
+
+def _unwrapped(numbers: list[int], limit: int) -> list[int]:
+    """A camera's counter starts over at 0 or 1 after 9999, or whatever fills its digits."""
+    order = sorted(numbers)
+    low, high = max(pairwise(order), key=lambda pair: pair[1] - pair[0])
+    if limit not in _COUNTERS or high - low < limit / 2 or order[0] + limit - order[-1] > _WRAP:
+        return numbers
+    return [number + (limit - min(order[0], 1)) * (number <= low) for number in numbers]
+
+
+def image_numbers(names: Sequence[str]) -> list[int]:
+    """The frame of each image of a sequence. One that is missing leaves a gap."""
+    if (numbers := frame_numbers(names)) is None:
+        raise SolocapError("two of its images have the same number; remove one of them")
+    order = sorted(zip(numbers, names))
+    steps = [(after[0] - before[0], before[1], after[1]) for before, after in pairwise(order)]
+    usual = median_low([step for step, _, _ in steps] or [1])
+    unit, frames = usual if usual >= _TENS else 1, {0: 0}
+    for (number, _), (step, before, after) in zip(order, steps):
+        if step / unit > max(_LONGEST_GAP, len(names)):
+            raise SolocapError(
+                f"its numbers jump from {before} to {after}; give each sequence its own folder"
+            )
+        frames[number + step] = frames[number] + max(round(step / unit), 1)
+    return [frames[number] for number in numbers]

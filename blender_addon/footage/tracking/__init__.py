@@ -1,0 +1,1 @@
+"""Follows the people and the background from frame to frame."""

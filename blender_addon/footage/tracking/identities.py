@@ -1,0 +1,157 @@
+"""Who is in the footage, from a few frames spread over it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations, takewhile
+
+import cv2
+import numpy as np
+
+from ....core.arrays import FloatArray, IntArray, length
+from ....core.evidence import POINTS, points
+from ..detectors.detector import Box, Detection, Detector
+from ..readers.frames import Footage, Frame
+from ..readers.pictures import brightened
+from .person_detection import bodies_in, heat, unusual_regions, usual_regions
+
+NOBODY = "no person was found; film in more light, with the whole body in view and larger"
+_SAMPLE_S, _SAMPLES = 3.0, (3, 30)
+_SAME_PERSON = 0.6  # likeness
+_SAME_PLACE = 0.1  # of a body's crop
+_CENTRAL = 0.3  # of the picture, around its middle
+_PORTRAIT = 160  # pixels
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """One person in one frame."""
+
+    time: float
+    next_box: Box
+    look: FloatArray
+    prominence: float
+    portrait: IntArray  # RGB bytes, square
+
+    def repeats(self, other: "Appearance") -> bool:
+        """Someone who is partly hidden can be found twice, and would become their own rival."""
+        near = (
+            length(self.next_box.centre - other.next_box.centre) < _SAME_PLACE * self.next_box.side
+        )
+        return bool(near and likeness(self.look, other.look[None]) > _SAME_PERSON)
+
+
+@dataclass(frozen=True)
+class Person:
+    appearances: list[Appearance]  # the most prominent first
+
+    @property
+    def looks(self) -> FloatArray:
+        return np.array([each.look for each in self.appearances])
+
+
+def prominence(body: Detection, image: IntArray) -> float:
+    """Large, clearly seen, near the middle, and facing the camera."""
+    size = np.array(image.shape[1::-1])
+    shown = body.pixels.clip(0, size)
+    aside = length((shown[:12].mean(0) - size / 2) / size) / _CENTRAL
+    left, right = body.pixels[[POINTS.index("left_shoulder"), POINTS.index("right_shoulder")]]
+    facing = (left - right) @ body.next_box.right > 0
+    return float(length(np.ptp(shown, axis=0)) * heat(body) / (1 + aside**2) * (1 + 0.4 * facing))
+
+
+def find_identities(
+    detector: Detector, footage: Footage, trim: tuple[float, float]
+) -> list[Person]:
+    """The most prominent first."""
+    start = trim[0]
+    end = min(trim[1], (footage.duration or _SAMPLE_S * _SAMPLES[0]) - 1 / footage.fps)
+    count = int(np.clip((end - start) / _SAMPLE_S + 1, *_SAMPLES))
+    times = np.unique(np.linspace(start, max(end, start), count, endpoint=False))
+    frames = takewhile(
+        lambda frame: frame.time < trim[1] + 1 / footage.fps, footage.samples(times.tolist())
+    )
+    return _grouped(list(_appearances(detector, frames)))
+
+
+def _grouped(seen: list[Appearance]) -> list[Person]:
+    """The most alike are joined first, but never two who are in the same frame."""
+    seen = sorted(seen, key=lambda each: -each.prominence)
+    pairs = [
+        (likeness(a.look, b.look[None]), i, j)
+        for (i, a), (j, b) in combinations(enumerate(seen), 2)
+    ]
+    groups, times = np.arange(len(seen)), np.array([each.time for each in seen])
+    for alike, one, other in sorted(pairs, reverse=True):
+        first, second = groups == groups[one], groups == groups[other]
+        if alike > _SAME_PERSON and not np.isin(times[first], times[second]).any():
+            groups[second] = groups[one]
+    people = [
+        Person([seen[i] for i in np.flatnonzero(groups == group)]) for group in np.unique(groups)
+    ]
+    return sorted(people, key=lambda person: -sum(each.prominence for each in person.appearances))
+
+
+def _appearances(detector: Detector, frames: Iterable[Frame]) -> Iterable[Appearance]:
+    for frame in frames:
+        image = brightened(frame.image())
+        bodies = bodies_in(detector, image, usual_regions(image))
+        seen: list[Appearance] = []
+        for body in bodies or bodies_in(detector, image, unusual_regions(image)):
+            low, high = body.pixels.min(0).clip(0), body.pixels.max(0).clip(0, image.shape[1::-1])
+            around = Box((low + high) / 2, np.array([0, -0.65 * (high - low).max()]))
+            portrait = cv2.resize(
+                around.crop(image, 3 * _PORTRAIT), (_PORTRAIT,) * 2, interpolation=cv2.INTER_AREA
+            )
+            look = describe(image, body.pixels)
+            new = Appearance(frame.time, body.next_box, look, prominence(body, image), portrait)
+            seen += [] if any(map(new.repeats, seen)) else [new]
+        yield from seen
+
+
+def _strip(
+    start: str, end: str, along: tuple[float, float], across: tuple[float, ...]
+) -> FloatArray:
+    """Weights (spots, 4) on the left and right `start` and `end`, for spots between them."""
+    down, side = (
+        grid.ravel() for grid in np.meshgrid(np.linspace(*along, 36 // len(across)), across)
+    )
+    return np.column_stack(
+        [(1 - down) * (1 - side), down * (1 - side), (1 - down) * side, down * side]
+    )
+
+
+_INSIDE, _LIMBS = (0.15, 0.38, 0.62, 0.85), (0.0, 0.04, 0.96, 1.0)
+_PARTS = (
+    ("shoulder", "ear", (0.7, 1.35), _INSIDE),
+    ("shoulder", "hip", (0.1, 0.85), _INSIDE),
+    ("hip", "knee", (0.1, 0.7), _LIMBS),
+    ("knee", "ankle", (0.15, 0.8), _LIMBS),
+)
+_WEIGHTS = np.array([_strip(*part) for part in _PARTS])
+_CORNERS = np.array([points(start, end) for start, end, _, _ in _PARTS])
+_WORTH = np.array([0.6, 2.0, 1.2, 0.7])
+# A coarse palette in OpenCV's Lab. Lightness counts less: light and shade change it.
+_STEP = np.array([55.0, 13.0, 13.0])
+_PALETTE = np.stack(np.meshgrid(range(5), range(-2, 3), range(-2, 3)), -1).reshape(-1, 3)
+_PALETTE = _PALETTE + np.array([18, 128, 128]) / _STEP
+
+
+def describe(image: IntArray, pixels: FloatArray) -> FloatArray:
+    """(parts, colours): each row has length 1, or 0 for a part outside the picture."""
+    spots = (_WEIGHTS @ pixels[_CORNERS]).astype(int)
+    size = np.array(image.shape[1::-1])
+    inside = ((spots >= 0) & (spots < size)).all(-1)
+    columns, rows = np.moveaxis(spots.clip(0, size - 1), -1, 0)
+    colours = cv2.cvtColor(image[rows, columns], cv2.COLOR_RGB2Lab) / _STEP
+    nearness = 3 * (2 * colours @ _PALETTE.T - (_PALETTE**2).sum(1))
+    shares = np.exp(nearness - nearness.max(-1, keepdims=True))
+    counts = (shares / shares.sum(-1, keepdims=True) * inside[..., None]).sum(1)
+    return np.sqrt(counts / inside.sum(1, keepdims=True).clip(1)) * (inside.mean(1) > 0.5)[:, None]
+
+
+def likeness(look: FloatArray, known: FloatArray) -> float:
+    """0..1, to the most alike of the `known` looks (n, parts, colours), in the parts both show."""
+    worth = _WORTH * (look.any(-1) & known.any(-1))
+    return float(
+        ((worth * (look * known).sum(-1)).sum(-1) / worth.sum(-1).clip(1e-6)).max(initial=0)
+    )

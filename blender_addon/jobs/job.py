@@ -1,0 +1,175 @@
+"""One clip's job and its outcome. Both are plain data, so that any process can take them on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from ...core.errors import SolocapError
+from ...core.records import checked
+from ...core.settings import PARTS, Keying, Reading, Settings, Smoothing, check_choice
+from ..footage.sources import TAKE
+from ..scene.formats import Export
+from ..system.files import readable
+
+# Is told the stage under way, and the share of the job that is done.
+Progress = Callable[[str, float], None]
+SKELETONS = ("performer", "standard")
+_GROUPS = {"reading": Reading, "settings": Settings, "keying": Keying, "export": Export}
+
+
+@dataclass(frozen=True)
+class Options:
+    """All that a user can choose for a clip.
+
+    A take has settings of its own, and keeps those that the user did not give. `given` names the
+    ones that the user did give, with each part of the smoothing under the part's name. An option
+    that differs from its default counts as given without being named.
+    """
+
+    reading: Reading = field(default_factory=Reading)
+    settings: Settings = field(default_factory=Settings)
+    keying: Keying = field(default_factory=Keying)
+    export: Export = field(default_factory=Export)
+    rig: Path | None = None
+    armature: str | None = None
+    bone_map: Path | None = None
+    skeleton: str = "performer"
+    given: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_choice("the skeleton", self.skeleton, SKELETONS)
+        if not self.rig and (self.armature or self.bone_map):
+            raise SolocapError("--armature and --bone-map need a --rig")
+
+    @classmethod
+    def types(cls) -> dict[str, Any]:
+        """The type of each option that `of` takes."""
+        found = {k: v for kind in (*_GROUPS.values(), cls) for k, v in get_type_hints(kind).items()}
+        return {name: hint for name, hint in found.items() if name not in (*_GROUPS, "given")}
+
+    @classmethod
+    def of(cls, **given: Any) -> "Options":
+        """From the fields of all its groups, side by side. An engine brings defaults of its own.
+
+        `smoothing` is one amount for all parts, or a dict of some.
+        """
+        types = cls.types()
+        if unknown := given.keys() - types:
+            raise SolocapError(f"{min(unknown)!r} is no option; there are {', '.join(types)}")
+        parts = _smoothing(given.pop("smoothing", {}))
+        given = {name: checked(name, types[name], value) for name, value in given.items()}
+        if given.get("rig") and given.get("skeleton"):
+            raise SolocapError("give either a --rig or a --skeleton")
+        named = tuple(sorted(_flat(Reading(), Settings()).keys() & {*given, *parts}))
+        if given.get("engine"):
+            given = {"skeleton": "standard", "root_motion": "root"} | given
+        given["smoothing"] = Smoothing(**parts)
+
+        def own(kind: Any) -> dict[str, Any]:
+            return {each.name: given[each.name] for each in fields(kind) if each.name in given}
+
+        return cls(**{n: kind(**own(kind)) for n, kind in _GROUPS.items()}, **own(cls), given=named)
+
+    def chosen(self) -> dict[str, Any]:
+        """The given options of reading and solving, by name."""
+        defaults = _flat(Reading(), Settings())
+        return {
+            name: value
+            for name, value in _flat(self.reading, self.settings).items()
+            if name in self.given or value != defaults[name]
+        }
+
+    def settings_over(self, stored: Settings) -> Settings:
+        """A take's own settings, with the given ones in their place."""
+        chosen = self.chosen()
+
+        def over(record: Any) -> Any:
+            return replace(
+                record, **{name: chosen[name] for name in vars(record) if name in chosen}
+            )
+
+        return replace(over(stored), smoothing=over(stored.smoothing))
+
+
+def _flat(reading: Reading, settings: Settings) -> dict[str, Any]:
+    values = vars(reading) | vars(settings)
+    return vars(values.pop("smoothing")) | values
+
+
+def _smoothing(given: Any) -> dict[str, float]:
+    if isinstance(given, Real):
+        given = dict.fromkeys(PARTS, given)
+    amounts = vars(given) if isinstance(given, Smoothing) else given
+    if not isinstance(amounts, dict):
+        raise SolocapError(f"smoothing must be a number, or a dict of parts, not {given!r}")
+    for part in amounts:
+        check_choice("a part to smooth", str(part), PARTS)
+    return {part: checked(f"smoothing of the {part}", float, x) for part, x in amounts.items()}
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    output: Path
+    options: Options
+    overwrite: bool = False
+    take: Path | None = None  # where the take is kept as well
+    preview: Path | None = None
+    cores: int = 1
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.take, self.preview, self.output) if path]
+
+    @property
+    def needs_blender(self) -> bool:
+        return self.output.suffix.lower() != TAKE
+
+
+@dataclass(frozen=True)
+class Span:
+    """Of the output's frames, both ends included."""
+
+    first: int
+    last: int
+    limb: str | None = None
+    doubt: float | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    source: Path
+    output: Path
+    status: str  # "made", "skipped" or "failed"
+    error: str | None = None
+    seconds: float = 0.0
+    frames: int = 0
+    fps: float = 0.0
+    loop_speed: float | None = None  # metres a second
+    doubtful: tuple[Span, ...] = ()  # the worst first
+    unseen: tuple[Span, ...] = ()  # a limb, or without one the whole performer
+    cuts: tuple[int, ...] = ()
+    warning: str | None = None  # what is poor about it, and what to do
+
+    @classmethod
+    def failure(cls, job: Job, error: str) -> "Outcome":
+        return cls(job.source, job.output, "failed", readable(error))
+
+    @property
+    def trouble(self) -> float:
+        """The share of its frames that want a look; more than any for a failure."""
+        spans = [*self.doubtful, *(span for span in self.unseen if not span.limb)]
+        return (
+            sum(span.last + 1 - span.first for span in spans) / self.frames if self.frames else 9.0
+        )
+
+    def line(self) -> str:
+        if self.error:
+            return f"solocap: {self.error}"
+        if self.status == "skipped":
+            return f"{self.output}: skipped, made already from the same input and settings"
+        loop = "" if self.loop_speed is None else f", a loop at {self.loop_speed:.2f} m/s"
+        frames = f"{self.frames} frame{'s' * (self.frames != 1)}"
+        return f"{self.output}: {frames} at {self.fps:.5g} fps{loop}"

@@ -1,0 +1,162 @@
+"""Footage in, take out. The panel, the command and the API all call this."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...core import take_file
+from ...core.arrays import BoolArray, runs
+from ...core.body import LIMB_NAMES
+from ...core.errors import SolocapError
+from ...core.evidence import Evidence
+from ...core.retarget.arrange import arrange
+from ...core.review import doubtful_stretches, gaps, shortfall, unseen
+from ...core.revise import with_settings
+from ...core.settings import Keying, Reading, Settings
+from ...core.sightings import shots_of
+from ...core.solve import STAGES, solve
+from ...core.take import Take
+from ..footage.sources import kind_of
+from ..system.files import reading_of, replacing
+from ..system.libraries import one_blas_thread
+from .job import Job, Options, Outcome, Progress, Span
+
+_DETECTION_SHARE = 0.75
+
+
+def gather(
+    source: Path, reading: Reading, quality: str, progress: Callable[[float], None], cores: int
+) -> Evidence:
+    """The readers are loaded only when needed: the detector's libraries take half a second."""
+    if kind_of(source) == "keypoints":
+        from ..footage.keypoints import read_keypoints
+
+        return read_keypoints(source, reading)
+    from ..footage.extraction import extract_evidence
+    from ..footage.readers.images import open_footage
+
+    return extract_evidence(open_footage(source, reading.fps), reading, quality, progress, cores)
+
+
+@one_blas_thread
+def capture(
+    source: Path,
+    reading: Reading,
+    settings: Settings,
+    progress: Progress = lambda *_: None,
+    cores: int = 1,
+) -> Take:
+    """The take of footage or keypoints."""
+    detected = 0.0 if kind_of(source) == "keypoints" else _DETECTION_SHARE
+
+    def begin(stage: str) -> None:
+        progress(stage, detected + (1 - detected) * STAGES.index(stage) / len(STAGES))
+
+    with reading_of(source):
+        progress("detection", 0.0)
+        evidence = gather(
+            source,
+            reading,
+            settings.quality,
+            lambda share: progress("detection", detected * share),
+            cores,
+        )
+        return solve(replace(evidence, person=reading.person), settings, begin)
+
+
+def take_of(job: Job, progress: Progress) -> Take:
+    """The job's take. A stored one keeps its picks, and the settings that were not given."""
+    options = job.options
+    if kind_of(job.source) != "take":
+        return capture(job.source, options.reading, options.settings, progress, job.cores)
+    take = read_take(job.source)
+    with reading_of(job.source):
+        _check_detection(take, options)
+        return solved_again(take, options.settings_over(take.settings))
+
+
+def _check_detection(take: Take, options: Options) -> None:
+    """Refuses an option that was used up when the footage was read, unless it is as the take's."""
+    evidence, chosen = take.evidence, options.chosen()
+    own = {
+        "person": evidence.person,
+        "slow_motion": evidence.slow_motion,
+        "quality": take.settings.quality,
+    }
+    for name, value in own.items():
+        if chosen.get(name, value) != value:
+            option = f"--{name.replace('_', '-')}"
+            made = f"was made with {option} {value}" if value else f"does not record its {option}"
+            raise SolocapError(f"this take {made}; to change that, capture the footage again")
+
+
+def read_take(path: Path) -> Take:
+    with reading_of(path):
+        return take_file.load(path.read_bytes())
+
+
+def write_take(take: Take, path: Path) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(take_file.dump(take))
+
+
+@one_blas_thread
+def solved_again(take: Take, settings: Settings) -> Take:
+    if settings == take.settings:
+        return take
+    if settings.search != take.settings.search and settings.focal == take.settings.focal:
+        take = _searched_again(take, settings.search)
+    return with_settings(take, settings)
+
+
+def _searched_again(take: Take, search: str) -> Take:
+    """With the candidates that this search gives. Frames that a pick covers keep their own."""
+    fresh = solve(take.evidence, replace(take.settings, search=search, focal=take.lens.focal))
+    proposal, candidates = fresh.proposal, fresh.candidates
+    for picked in (slice(pick.first, pick.last + 1) for pick in take.choices.picks):
+        proposal = proposal.spliced(picked, take.proposal[picked])
+        candidates = candidates.spliced(picked, take.candidates[picked])
+    settings = replace(take.settings, search=search)
+    return replace(
+        take, settings=settings, body=fresh.body, proposal=proposal, candidates=candidates
+    )
+
+
+def summarise(job: Job, take: Take, keying: Keying) -> Outcome:
+    clip = arrange(take, keying)
+    shown = np.rint(take.keyed_frames(keying.rate)[clip.first : clip.first + clip.frames]).astype(
+        int
+    )
+    names = np.roll(LIMB_NAMES, 2 * keying.mirror).tolist()
+
+    def spans(mask: BoolArray, limb: str | None = None, doubt: float | None = None) -> list[Span]:
+        start = keying.start_frame
+        return [
+            Span(start + int(r.start), start + int(r.stop) - 1, limb, doubt) for r in runs(mask)
+        ]
+
+    doubtful = [
+        span
+        for each in sorted(doubtful_stretches(take), key=lambda each: -each.doubt)
+        for span in spans(
+            (shown >= each.first) & (shown <= each.last), names[each.limb], round(each.doubt, 2)
+        )
+    ]
+    hidden = [
+        span for name, mask in zip(names, unseen(take)[shown].T) for span in spans(mask, name)
+    ]
+    starts = np.searchsorted(shown, [shot.frames.start for shot in shots_of(take.evidence)])
+    poor = shortfall(take, slice(shown[0], shown[-1] + 1), keying.mirror)
+    return Outcome(
+        job.source,
+        job.output,
+        "made",
+        frames=clip.frames,
+        fps=clip.motion.rate,
+        doubtful=tuple(doubtful),
+        unseen=(*spans(gaps(take)[shown]), *hidden),
+        cuts=tuple(keying.start_frame + int(start) for start in starts if 0 < start < len(shown)),
+        warning=str(poor) if poor else None,
+    )

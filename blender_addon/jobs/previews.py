@@ -1,0 +1,166 @@
+"""Draws what a user judges a capture by: a preview, a camera's backdrop, and portraits."""
+
+from collections.abc import Iterator
+from itertools import repeat
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ...core import rotations as rot
+from ...core import take_file
+from ...core.arrays import FloatArray, IntArray, interpolate, smooth
+from ...core.body import CONTACTS, LIMBS, PARENTS, SITES, paired, sites
+from ...core.camera import Lens
+from ...core.errors import SolocapError
+from ...core.lifting.bases import EDGES
+from ...core.settings import Reading
+from ...core.take import Take
+from ..footage.readers.frames import Footage, images_at
+from ..footage.readers.images import open_footage
+from ..footage.readers.video import write_video
+from ..footage.sources import kind_of
+from ..footage.tracking.identities import NOBODY, find_identities
+from ..system.files import reading_of, replacing
+from .job import Job, Progress
+
+LEFT, RIGHT, MIDDLE = (255, 140, 50), (70, 180, 255), (240, 240, 240)
+_HEIGHT = 540
+_BACKDROP, _GRID, _SHADOW, _CONTACT = (40, 42, 46), (86, 90, 96), (22, 23, 26), (120, 255, 120)
+_COLOURS = [LEFT if "Left" in name else RIGHT if "Right" in name else MIDDLE for name in SITES]
+_LINES = [(parent, site) for site, parent in enumerate(PARENTS) if parent >= 0]
+_LINES += [*paired("Heel", "Ball").reshape(2, 2).tolist(), sites("Crown", "Nose").tolist()]
+_SIDE_LENS = Lens(56.0, (_HEIGHT, _HEIGHT))
+_SIDE_EYE = np.array([2.7, 0.0, 0.5])  # from what it looks at, in body heights
+_SIDE_AXES = rot.camera_axes(-_SIDE_EYE, rot.Z)
+_TILE = 0.5  # metres
+_SIDE = 1280
+_KEY_FRAMES = 6  # so that it scrubs
+_SUBPIXEL = 4  # bits
+
+
+def write_preview(take: Take, source: Path, fps: float | None, path: Path) -> None:
+    """`fps` is the rate of an image sequence."""
+    footage = open_footage(source, fps) if kind_of(source) in ("video", "images") else None
+    write_video(pictures(take, footage), take.evidence.fps, path)
+
+
+def pictures(take: Take, footage: Footage | None) -> Iterator[IntArray]:
+    """One RGB picture for each keyed frame."""
+    motion, camera = take.keyed_motion(), take.camera
+    places, height = motion.places(), float(motion.body.height)
+    frames, solved = take.keyed_frames(), np.arange(len(camera))
+    axes, eyes = (interpolate(frames, solved, values) for values in (camera.axes, camera.position))
+    follow = smooth(motion.root, motion.rate / 8)
+    follow[:, 2] = np.maximum(follow[:, 2], 0.5 * height)
+    scale = _HEIGHT / take.lens.image_size[1]
+    size = (2 * max(round(take.lens.image_size[0] * scale / 2), 1), _HEIGHT)
+    blank = np.full((2, 2, 3), _BACKDROP, "u1")
+    times = take.evidence.footage_time(np.arange(len(places)) / motion.rate)
+    for frame, image in zip(
+        range(len(places)), images_at(footage, times) if footage else repeat(blank)
+    ):
+        over = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        _draw_skeleton(
+            over, scale * take.lens.project((places[frame] - eyes[frame]) @ axes[frame].T)
+        )
+        side = _side_view(places[frame], motion.contacts[frame], follow[frame], height)
+        yield np.hstack([over, side])
+
+
+def _side_view(
+    places: FloatArray, contacts: FloatArray, target: FloatArray, height: float
+) -> IntArray:
+    def project(points: FloatArray) -> FloatArray:
+        return _SIDE_LENS.project((points - target - height * _SIDE_EYE) @ _SIDE_AXES.T)
+
+    picture = np.full((_HEIGHT, _HEIGHT, 3), _BACKDROP, "u1")
+    middle, reach = (target / _TILE).round() * _TILE * (1, 1, 0), 1.5 * height // _TILE * _TILE
+    for offset in np.arange(-reach, reach + _TILE / 2, _TILE):
+        for along, across in ((rot.X, rot.Y), (rot.Y, rot.X)):
+            draw_line(
+                picture,
+                project(middle + offset * across + np.outer((-reach, reach), along)),
+                _GRID,
+                1,
+            )
+    shadow = project(places * (1, 1, 0))
+    for line in _LINES:
+        draw_line(picture, shadow[list(line)], _SHADOW, 4)
+    pixels = project(places)
+    for site in CONTACTS[contacts > 0.5]:
+        draw_line(picture, pixels[[site, site]], _CONTACT, 9)
+    _draw_skeleton(picture, pixels)
+    return picture
+
+
+def _draw_skeleton(picture: IntArray, pixels: FloatArray) -> None:
+    for start, end in _LINES:
+        draw_line(picture, pixels[[start, end]], _COLOURS[end], 2)
+
+
+def write_backdrop(job: Job, progress: Progress) -> Path:
+    """`job.take` is read, and `job.output` written."""
+
+    if not job.take or kind_of(job.source) not in ("video", "images"):
+        raise SolocapError(f"{job.source}: it has no pictures to show")
+    take, keying = take_file.load(job.take.read_bytes()), job.options.keying
+    evidence, rate = take.evidence, keying.rate or take.evidence.fps
+    times = np.arange(len(take.keyed_frames(rate))) / rate
+    scale = min(_SIDE / max(evidence.image_size), 1)
+    size = [2 * max(round(side * scale / 2), 1) for side in evidence.image_size]
+    # Through a stall the joints wait with the picture.
+    lead = np.median(np.diff(evidence.times)) / 2 if len(evidence.times) > 1 else 0
+    colours = (RIGHT, LEFT) if keying.mirror else (LEFT, RIGHT)
+
+    def pictures() -> Iterator[IntArray]:
+        footage = open_footage(job.source, job.options.reading.fps)
+        for time, image in zip(times, images_at(footage, evidence.footage_time(times))):
+            picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            frame = np.searchsorted(evidence.times, time + lead, "right") - 1
+            for ends in EDGES[(evidence.confidence[frame, EDGES] > 0).all(1)]:
+                sides = ends // (LIMBS.size // 2)
+                draw_line(
+                    picture,
+                    scale * evidence.pixels[frame, ends],
+                    MIDDLE if np.ptp(sides) else colours[sides[0]],
+                    2,
+                )
+            for joint in np.flatnonzero(evidence.confidence[frame, : LIMBS.size]):
+                draw_line(
+                    picture, scale * evidence.pixels[frame, [joint, joint]], colours[joint // 6], 8
+                )
+            progress("footage", time / max(times[-1], 1e-3))
+            yield cv2.flip(picture, 1) if keying.mirror else picture
+
+    with reading_of(job.source):
+        write_video(pictures(), rate, job.output, _KEY_FRAMES)
+    return job.output
+
+
+def write_portraits(source: Path, reading: Reading, folder: Path) -> list[Path]:
+    """`person_1.png` is the most prominent."""
+
+    from ..footage.extraction import detector
+
+    with reading_of(source):
+        if kind_of(source) not in ("video", "images"):
+            raise SolocapError("it has no pictures; its people are numbered by their size")
+        footage = open_footage(source, reading.fps)
+        cast = find_identities(detector(), footage, reading.at(footage.fps).trim)
+        if not cast:
+            raise SolocapError(NOBODY)
+    paths = [folder / f"person_{number}.png" for number in range(1, len(cast) + 1)]
+    for person, path in zip(cast, paths):
+        with replacing(path) as partial:
+            partial.write_bytes(
+                cv2.imencode(".png", person.appearances[0].portrait[..., ::-1])[1].tobytes()
+            )
+    return paths
+
+
+def draw_line(
+    picture: IntArray, ends: FloatArray, colour: tuple[int, int, int], width: int
+) -> None:
+    start, end = (ends.clip(-1e5, 1e5) * 2**_SUBPIXEL).astype(int).tolist()
+    cv2.line(picture, start, end, colour, width, cv2.LINE_AA, _SUBPIXEL)

@@ -1,0 +1,94 @@
+"""The scene in which the command keys a take and writes it: the rig's file, or an empty one."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ...core.errors import SolocapError
+from ...core.retarget import bone_map
+from ...core.settings import Keying
+from ...core.take import Take
+from ..scene.armature import activate, object_mode
+from ..scene.export import export, save_blend
+from ..scene.rig_files import open_empty, open_rig
+from ..scene.rigs import read_target
+from ..scene.sampling import played_frames
+from ..scene.stored import Record, remove_data
+from ..scene.takes import add_take, new_rig, scene_rate
+from ..system.files import identity, readable, reading_of
+from .job import Options
+
+
+def read_corrections(path: Path | None) -> dict[str, str | None]:
+    if not path:
+        return {}
+    with reading_of(path):
+        return bone_map.load(path.read_bytes())
+
+
+class Stage:
+    """Making one replaces the open scene, and refuses a rig that cannot take motion."""
+
+    def __init__(self, options: Options) -> None:
+        self._options, self._corrections = options, read_corrections(options.bone_map)
+        self._rig: bpy.types.Object = None
+        self._clip = ""
+        if not options.rig:
+            open_empty()
+            return
+        self._rig = open_rig(options.rig, options.armature)
+        try:
+            with object_mode(bpy.context):
+                read_target(self._rig, self._corrections)
+        except SolocapError as error:
+            raise SolocapError(f"{options.rig}: {error}") from error
+
+    def protect_sources(self, outputs: Iterable[Path]) -> None:
+        """Refuses to write over a file that the rig's own file links to."""
+        linked = {identity(Path(bpy.path.abspath(each.filepath))) for each in bpy.data.libraries}
+        for path in outputs:
+            if identity(path) in linked:
+                raise SolocapError(
+                    f"{path}: {self._options.rig} links to it, and it would be replaced"
+                )
+
+    def keying(self, take: Take, output: Path) -> Keying:
+        """The rig's own .blend keeps its frame rate, and so its other actions their speed."""
+        theirs = all(p and p.suffix.lower() == ".blend" for p in (self._options.rig, output))
+        rate = scene_rate(bpy.context.scene) if theirs else take.evidence.fps
+        return replace(self._options.keying, rate=self._options.keying.rate or rate)
+
+    def key(self, take: Take, source: Path, keying: Keying) -> float:
+        """Returns its speed on this rig."""
+        context, scene, options = bpy.context, bpy.context.scene, self._options
+        if keying.rate and keying.rate != scene_rate(scene):
+            scene.render.fps = round(keying.rate)
+            scene.render.fps_base = round(keying.rate) / keying.rate
+        own = not self._rig and options.skeleton == "performer"
+        self._clip = readable(source.stem)
+        self._rig = self._rig or new_rig(context, take, self._clip, keying, standard=not own)
+        record = Record(
+            self._clip,
+            str(source.absolute()),
+            keying,
+            footage_fps=options.reading.fps,
+            own_rig=own,
+        )
+        speed = add_take(context, self._rig, take, record, self._corrections).speed
+        frames = played_frames(self._rig)
+        scene.frame_start, scene.frame_end = frames[0], frames[-1]
+        scene.frame_set(frames[0])
+        if self._rig.visible_get() and context.mode == "OBJECT":
+            activate(context, self._rig)
+        return speed
+
+    def write(self, path: Path) -> None:
+        if path.suffix.lower() == ".blend":
+            save_blend(path)
+        else:
+            remove_data(self._rig.animation_data.action)  # or every evaluation would copy it
+            export(
+                bpy.context, self._rig, path, self._options.export, self._corrections, self._clip
+            )

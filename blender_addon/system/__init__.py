@@ -1,0 +1,1 @@
+"""Deals with the operating system: safe writes, temporary folders and compiled libraries."""
