@@ -1,7 +1,6 @@
 """Reads a rig's constraints: what its controls inherit, and what must be keyed to steer a bone."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 import bpy
@@ -12,7 +11,6 @@ from ...core.retarget.bone_map import LIMB_ROLES, BoneMap
 from ...core.retarget.controls import Controls, Hinge, Pole, Tie
 from ...core.retarget.hierarchy import is_bone, riders
 from ...core.retarget.skeleton import OBJECT, Skeleton
-from ...core.retarget.target import Target
 
 _COPYING = {"COPY_TRANSFORMS": ("location", "rotation"), "COPY_ROTATION": ("rotation",)}
 _TIES = _COPYING | {
@@ -167,15 +165,12 @@ def _hinge(bone: bpy.types.PoseBone) -> Hinge | None:
     return Hinge(bone.name, *free[0]) if len(free) == 1 and free[0][0] != 1 else None
 
 
-def _sources(
-    rig: bpy.types.Object, controls: Controls, starts: list[str], stops: set[str]
-) -> list[str]:
-    """`starts` and the bones that move them as parents or through ties, up to those in `stops`."""
-    found = list(starts)
+def _sources(rig: bpy.types.Object, controls: Controls, bone: str) -> list[str]:
+    """The bone, and every bone that moves it as a parent or through a constraint."""
+    found = [bone]
     for name in found:
-        if name not in stops or name in starts:
-            others = [*_lineage(rig, name)[1:2], *(tie.to for tie in controls.ties.get(name, ()))]
-            found += [other for other in dict.fromkeys(others) if other not in found]
+        others = [*_lineage(rig, name)[1:2], *(tie.to for tie in controls.ties.get(name, ()))]
+        found += [other for other in dict.fromkeys(others) if other not in found]
     return found
 
 
@@ -188,38 +183,5 @@ def _loose_targets(
         aims = [held for held in active(bone) if held.type in _AIMING]
         if aims and (anchor := next((b for b in _lineage(rig, bone.name) if b in carriers), None)):
             for target in filter(None, (_inside(h, kind) for h in aims for kind in ("", "pole_"))):
-                if anchor != bone.name and carriers.isdisjoint(
-                    _sources(rig, controls, [target], set())
-                ):
+                if anchor != bone.name and carriers.isdisjoint(_sources(rig, controls, target)):
                     yield anchor, target
-
-
-def switches(rig: bpy.types.Object, target: Target, keyed: list[str]) -> dict[str, float]:
-    """The parent and follow switches that the keys of these controls count on, by data path.
-
-    The switches between IK and FK are not among them, since both sides are keyed.
-    """
-    stops = set(target.roles.values())
-    owners = set(_sources(rig, target.controls, [bone for bone in keyed if bone], stops)) - stops
-    helds = [
-        held
-        for name in owners | {*keyed} - stops - {OBJECT}
-        for held in rig.pose.bones[name].constraints
-    ]
-    helds = [held for held in helds if held.type != "IK"]
-    drivers = list(rig.animation_data.drivers) if rig.animation_data else []
-    prefixes, driven = tuple(h.path_from_id() for h in helds), {each.data_path for each in drivers}
-    paths = {
-        source.data_path
-        for each in drivers
-        if each.data_path.startswith(prefixes)
-        for variable in each.driver.variables
-        for source in variable.targets
-        if variable.type == "SINGLE_PROP" and source.id == rig
-    }
-    paths |= {held.path_from_id("influence") for held in helds if held.type == "CHILD_OF"}
-    values = {}
-    for path in sorted(paths - driven):
-        with suppress(ValueError):  # a driver may name a property that is gone
-            values[path] = rig.path_resolve(path)
-    return {path: float(value) for path, value in values.items() if isinstance(value, int | float)}

@@ -27,6 +27,7 @@ from .renaming import rest_bones
 from .rigs import Corrections, read_target
 from .stored import Record
 from .tracks import Track, resting_tracks, to_tracks
+from .verification import verify_motion
 
 _CONTEXT_S = 0.6  # around a span that is keyed again, for its contacts to settle in
 
@@ -116,7 +117,7 @@ def verified_action(context: bpy.types.Context, made: Retargeted, name: str) -> 
     try:
         write_keys(action, made.tracks.values(), made.keying.start_frame)
         with playing_alone(made.rig, action):
-            pass  # VERIFY
+            verify_motion(context, made.rig, made.target, made.clip, made.keying)
     except BaseException:
         bpy.data.actions.remove(action)
         raise

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from mathutils import Euler, Quaternion
 
 from ...core import rotations as rot
 from ...core.arrays import FloatArray, length, unit
@@ -14,7 +13,7 @@ from ...core.retarget.skeleton import OBJECT
 from ...core.retarget.target import Target
 from .compat import all_curves
 from .marks import actions_of
-from .rigs import metres_per_unit
+from .rigs import metres_per_unit, own_rotation
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 _AT_REST = {
@@ -68,7 +67,7 @@ def to_tracks(rig: bpy.types.Object, target: Target, channels: list[Channel]) ->
         owner, prefix, size = rig.pose.bones.get(bone), "", metres_per_unit(rig)
         if bone == OBJECT:
             # Delta transforms leave the object's placement alone. They act in its parent's axes.
-            owner, prefix, own = rig, "delta_", _own_rotation(rig)
+            owner, prefix, own = rig, "delta_", np.array(own_rotation(rig).to_matrix())
             rotation, location = own @ rotation @ own.T, location @ own.T
             size /= rig.matrix_basis.median_scale
         mode = owner.rotation_mode
@@ -87,20 +86,6 @@ def to_tracks(rig: bpy.types.Object, target: Target, channels: list[Channel]) ->
 
 def _scaled(sparse: Sparse | None, factor: float) -> Sparse | None:
     return None if sparse is None else Sparse(sparse.keys, sparse.allowance * factor)
-
-
-def _own_rotation(rig: bpy.types.Object) -> FloatArray:
-    angle, *axis = rig.rotation_axis_angle
-    turns = {
-        "QUATERNION": rig.rotation_quaternion.normalized(),
-        "AXIS_ANGLE": Quaternion(axis, angle),
-    }
-    turn = (
-        turns[rig.rotation_mode]
-        if rig.rotation_mode in turns
-        else Euler(rig.rotation_euler, rig.rotation_mode)
-    )
-    return np.array(turn.to_matrix())
 
 
 def _rotation_values(rotations: FloatArray, mode: str) -> tuple[str, FloatArray, float]:

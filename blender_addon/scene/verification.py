@@ -1,11 +1,11 @@
 """Checks on evaluated bones that a rig does what its new keys are meant to make it do."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
+from itertools import pairwise
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...core import rotations as rot
 from ...core.arrays import FloatArray, dot, length, unit
@@ -22,10 +22,12 @@ from .constraints import active
 from .rigs import matrices, metres_per_unit, placement
 from .workshop import workshop
 
-_FRAMES = 12
-_ANGLE = np.radians(6)  # by which a bone may miss; IK is this loose on a nearly straight limb
-_PLACE = 0.1  # of the leg's length, by which a joint may
-_BASES = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
+_FRAMES = 12  # that are evaluated
+# By which a bone may point away: on average over those frames, and on any one. IK is a few degrees
+# loose on a nearly straight limb, and a joint limit may trim the extreme of a pose.
+_MEAN_ANGLE, _WORST_ANGLE = np.radians([3, 12])
+_DISTANCE = 0.12  # of the leg's length, by which a joint may be out of place
+_TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 
 
 def verify_motion(
@@ -33,14 +35,17 @@ def verify_motion(
 ) -> None:
     """Raises, naming the bone, if a limb of the rig strays from the clip that was keyed on it.
 
-    The action plays alone, from `keying.start_frame`. The scene is left as it was.
+    The action must be playing alone, from `keying.start_frame`. The rig's pose is not kept.
     """
     limbs = {"all": LIMB_ROLES, "lower": LIMB_ROLES[::2], "upper": LIMB_ROLES[1::2]}[keying.body]
-    moves = body_moves(clip, target, keying)
-    # The hips come first. Each other bone is paired with the joint that it points at.
-    pairs = [("Hips", "Hips"), *(limb[i : i + 2] for limb in limbs for i in (0, 1))]
+    # Each bone is paired with the joint that it points at. Hips, hands and feet have only a place.
+    pairs = [("Hips", "Hips")]
+    pairs += [pair for limb in limbs for pair in pairwise([*limb, limb[2]])]
+    pairs = [pair for pair in pairs if pair[0] in ("Hips", *target.roles)]
     names = [target.bones[role] for role, _ in pairs]
     ends = np.array([[target.head(role) for role in pair] for pair in pairs])
+
+    moves = body_moves(clip, _without_limits(target), keying)
     wanted = Move(
         np.stack([moves[name].turn[clip.keyed] for name in names], 1),
         np.stack([moves[name].shift[clip.keyed] for name in names], 1),
@@ -48,33 +53,50 @@ def verify_motion(
     frames = _distinct_frames(_joints(wanted, ends) / target.leg)
     wanted = Move(wanted.turn[frames], wanted.shift[frames])
 
-    with _other_half_at_rest(rig, keying.body != "all"), workshop(context) as shop:
+    if keying.body != "all":  # keys for half of the body assume that the other half is at rest
+        for bone in rig.pose.bones:
+            bone.matrix_basis = Matrix()
+    with workshop(context) as shop:
         shop.borrow(rig)
         found = _evaluated(context, rig, target, names, keying.start_frame + frames)
     if keying.body == "upper":  # the hips have no keys
         hips = [Move(move.turn[:, :1], move.shift[:, :1]) for move in (found, wanted)]
         wanted = hips[0].after(hips[1].inverse()).after(wanted)
 
-    have, want = _joints(found, ends), _joints(wanted, ends)
-    ways = [np.diff(joints, axis=2)[:, :, 0] for joints in (have, want)]
-    angles = np.arctan2(length(np.cross(*ways)), dot(*ways))
-    gaps = length(have - want)[..., 0]
-    # Reduced keys may leave each joint as far off as the animator allowed.
-    slack = np.arctan2(2 * keying.tolerance, length(ways[1]))
-    wrong = ~(angles <= _ANGLE + slack) | ~(gaps <= _PLACE * target.leg + keying.tolerance)
-    if wrong.any():
-        bone = int(wrong.any(0).argmax())
-        turned = angles[:, bone].max() > _ANGLE
-        worst = (angles if turned else gaps)[:, bone].argmax()
-        miss = (
-            f"points {np.degrees(angles[worst, bone]):.0f} degrees away"
-            if turned
-            else f"is {100 * gaps[worst, bone]:.0f} cm out of place"
-        )
+    if stray := _first_stray(_joints(found, ends), _joints(wanted, ends), target, keying.tolerance):
+        index, frame, fault = stray
         raise SolocapError(
-            f"{rig.name} does not follow the take: {names[bone] or rig.name!r} {miss} on frame "
-            f"{keying.start_frame + frames[worst]}; {_cause(rig, target, names[bone])}"
+            f"{rig.name} does not follow the take: {names[index] or rig.name!r} {fault} on frame "
+            f"{keying.start_frame + frames[frame]}; {_cause(rig, target, names[index])}"
         )
+
+
+def _without_limits(target: Target) -> Target:
+    """The target as it would be with no IK limits, since a tight one also spoils the motion."""
+    hinges = {i: replace(h, limits=(-np.pi, np.pi)) for i, h in target.controls.hinges.items()}
+    return replace(target, controls=replace(target.controls, hinges=hinges))
+
+
+def _first_stray(
+    found: FloatArray, wanted: FloatArray, target: Target, tolerance: float
+) -> tuple[int, int, str] | None:
+    """The first bone that is too far off, its worst frame, and its fault in words.
+
+    `found` and `wanted` (frames, bones, 2, 3) hold each bone's two ends. Reduced keys may leave
+    each of them `tolerance` metres off.
+    """
+    have, want = (np.diff(ends, axis=2)[:, :, 0] for ends in (found, wanted))
+    angles = np.arctan2(length(np.cross(have, want)), dot(have, want))
+    excess = angles - np.arctan2(2 * tolerance, length(want))
+    distances = length(found - wanted)[..., 0]
+    for bone in range(found.shape[1]):
+        if not (excess[:, bone].mean() <= _MEAN_ANGLE and excess[:, bone].max() <= _WORST_ANGLE):
+            frame = int(angles[:, bone].argmax())
+            return bone, frame, f"points {np.degrees(angles[frame, bone]):.0f} degrees away"
+        if distances[:, bone].max() > _DISTANCE * target.leg + tolerance:
+            frame = int(distances[:, bone].argmax())
+            return bone, frame, f"is {100 * distances[frame, bone]:.0f} cm out of place"
+    return None
 
 
 def _joints(moves: Move, ends: FloatArray) -> FloatArray:
@@ -91,22 +113,6 @@ def _distinct_frames(joints: FloatArray) -> FloatArray:
         distances = np.minimum(distances, length(features - features[chosen[-1]]))
         chosen.append(int(distances.argmax()))
     return np.unique(chosen)
-
-
-@contextmanager
-def _other_half_at_rest(rig: bpy.types.Object, needed: bool) -> Iterator[None]:
-    """Keys for half of the body assume that the other half is at rest, whatever its pose now."""
-    bones = list(rig.pose.bones) if needed else []
-    kept = [(bone, name, getattr(bone, name)[:]) for bone in bones for name in _BASES]
-    try:
-        for bone in bones:
-            bone.matrix_basis.identity()
-        yield
-    finally:
-        for bone, name, values in kept:
-            setattr(bone, name, values)
-        if needed:
-            bpy.context.scene.frame_set(bpy.context.scene.frame_current)
 
 
 def _evaluated(
@@ -147,7 +153,11 @@ def _cause(rig: bpy.types.Object, target: Target, bone: str) -> str:
     if sizes[0] > 1.02 * sizes[-1]:
         return "the armature's scale differs between its axes, so apply it first"
     if rig.data.pose_position == "REST":
-        return "the armature is held in its Rest Position"
+        return "its linked armature is held in its Rest Position"
+    for limb, hinge in target.controls.hinges.items():
+        limited = np.ptp(hinge.limits) < np.radians(170)
+        if limited and bone in (target.bones[role] for role in LIMB_ROLES[limb]):
+            return f"widen the IK limits of {hinge.bone!r}"
     body = replace(target.skeleton, parents=target.controls.body)
     near = [
         *body.lineage(bone)[::-1][:1],
@@ -157,7 +167,7 @@ def _cause(rig: bpy.types.Object, target: Target, bone: str) -> str:
     suspects = [c for each in near for c in (*target.controls.of(each), each) if is_bone(c)]
     driven = {each.data_path for each in rig.animation_data.drivers if not each.mute}
     for owner in (rig.pose.bones[name] for name in suspects):
-        if any(owner.path_from_id(name) in driven for name in _BASES):
+        if any(owner.path_from_id(name) in driven for name in _TRANSFORMS):
             return f"remove the driver that overrides the keys on {owner.name!r}"
     for owner in (rig.pose.bones[name] for name in suspects):
         if held := active(owner):
