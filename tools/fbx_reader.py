@@ -52,6 +52,7 @@ def _print(path: str) -> None:
         "unit": scene.settings.unit_meters,
         "up": "XYZ"[int(scene.settings.axes.up) // 2],
         "rate": rate,
+        "seconds": clips[0].time_end if clips else 0,
         "clips": [clip.name for clip in clips],
         "meshes": [node.name for node in kept[0][1] if node.mesh],
         "parents": {

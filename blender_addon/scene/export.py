@@ -3,17 +3,25 @@
 from pathlib import Path
 
 import bpy
+import numpy as np
 
+from ...core.arrays import FloatArray
 from ...core.errors import SolocapError
+from ..system.files import identity
 from .armature import object_mode
-from .baking import bake, copy_mesh, meshes_of
-from .fbx_file import remove_node
+from .baking import bake
+from .bvh_file import write_bvh
+from .fbx_writer import complete_fbx
 from .formats import FORMATS, Export
-from .marks import playing, playing_take
+from .gltf_file import write_glb
+from .layout import from_blender, layout_for
+from .meshes import export_meshes, meshes_of
 from .operator_errors import need_format, writing
+from .origin import stored_origin
 from .rigs import Corrections, read_target
-from .sampling import Layout, facing_forward, layout_for, played_frames, sample, to_upright
-from .workshop import workshop
+from .sampling import facing_forward, main_action, played_frames, sample, to_upright
+
+_UNREAL_RATE = 30  # at which it reads a file that states no rate
 
 
 def export(
@@ -23,74 +31,58 @@ def export(
     options: Export,
     corrections: Corrections,
     clip: str | None = None,
-) -> None:
-    """One clip, baked on whole frames. The format is the extension's."""
+) -> str:
+    """Writes one clip, in the format of the path's extension, named `clip` or as its action.
+
+    Returns why the clip may not fit the character's own file, or else an empty string.
+    """
     kind = path.suffix.lower().removeprefix(".")
     if kind not in FORMATS:
         raise SolocapError(f"{path}: the format must be one of {', '.join(FORMATS)}")
-    need_format(kind)
-    frames = played_frames(rig)
-    action = (playing_take(rig, frames[0]) or playing(rig)[0]).action
-    clip = clip or action.name
+    if kind != "bvh":
+        need_format(kind)
+    if (origin := stored_origin(rig)) and identity(origin[0]) == identity(path):
+        raise SolocapError(f"{path}: it is the character's own file; choose another name")
+    frames, action = played_frames(rig), main_action(rig)
     with object_mode(context):
-        target = read_target(rig, corrections) if options.engine else None
-        meshes = meshes_of(context, rig) if options.mesh and kind != "bvh" else {}
-
-    # An FBX's clip is named after its scene.
-    with writing(path) as partial, workshop(context, clip) as shop:
-        shop.borrow(rig)
-        played = sample(context, rig, frames)
-        context.scene.collection.objects.unlink(rig)
+        played = sample(context, rig, *_timing(context.scene, frames, kind, options.engine))
         upright = None
-        if target:
+        if options.engine:
+            target = read_target(rig, corrections)
             upright = to_upright(rig, target)
             played = played if action.use_cyclic else facing_forward(played, target, upright)
-        layout = layout_for(rig, kind, options.engine, played.placed[0], upright)
-        copy = bake(shop, rig, played, layout, clip, kind)
-        for mesh, matrix in meshes.items():
-            copy_mesh(shop, mesh, layout.to_file @ played.placed[0] @ matrix, rig, copy)
-        del played  # the exporter's own copies are large enough
-        {"fbx": _write_fbx, "glb": _write_glb, "bvh": _write_bvh}[kind](partial, copy, layout)
+        layout = layout_for(rig, kind, options.engine, played.stands, upright)
+        to_file = from_blender(layout.space)
+        if options.engine:  # the armature goes back to where its file has it
+            to_file = layout.binding.home @ np.linalg.inv(played.stands)
+        animation = bake(played, layout, to_file, clip or action.name, scales=kind != "bvh")
+        del played
+        with writing(path) as partial:
+            file, nodes = Path(partial), layout.binding.nodes
+            if kind == "bvh":
+                write_bvh(file, nodes, animation)
+            else:
+                meshes = meshes_of(context, rig) if options.mesh else {}
+                attachments = export_meshes(context, rig, meshes, layout, animation.rate, file)
+                (complete_fbx if kind == "fbx" else write_glb)(file, nodes, animation, attachments)
+    return layout.doubt
 
 
-def _write_fbx(path: str, copy: bpy.types.Object, layout: Layout) -> None:
-    bpy.ops.export_scene.fbx(
-        filepath=path,
-        axis_up=layout.space.up,
-        axis_forward=layout.space.forward,
-        use_space_transform=False,
-        global_scale=layout.space.unit,
-        apply_unit_scale=False,
-        apply_scale_options="FBX_SCALE_ALL",
-        armature_nodetype="NULL",
-        add_leaf_bones=False,
-        path_mode="COPY",
-        embed_textures=True,
-        bake_anim_simplify_factor=0,
-        bake_anim_use_all_actions=False,
-        bake_anim_use_nla_strips=False,
-    )
-    if not layout.node:
-        remove_node(Path(path), copy.name)
+def _timing(
+    scene: bpy.types.Scene, frames: range, kind: str, engine: str | None
+) -> tuple[FloatArray, float]:
+    """The scene's frames to sample, and the rate at which the file plays them.
 
-
-def _write_glb(path: str, copy: bpy.types.Object, layout: Layout) -> None:
-    bpy.ops.export_scene.gltf(
-        filepath=path,
-        export_format="GLB",
-        use_active_scene=True,
-        export_animation_mode="ACTIVE_ACTIONS",
-        export_nla_strips_merged_animation_name=copy.animation_data.action.name,
-        export_frame_range=True,
-        export_anim_slide_to_zero=True,
-    )
-
-
-def _write_bvh(path: str, copy: bpy.types.Object, layout: Layout) -> None:
-    scene = bpy.context.scene
-    bpy.ops.export_anim.bvh(
-        filepath=path, frame_start=scene.frame_start, frame_end=scene.frame_end, rotate_mode="YXZ"
-    )
+    Unreal refuses a clip that does not end on a whole frame of its own rate, which is a whole
+    number. For it the clip is stretched to the nearest such frame, so that a loop still closes.
+    """
+    # Blender keeps a base such as 1.001 in single precision.
+    rate, steps = scene.render.fps / float(f"{scene.render.fps_base:.7g}"), len(frames) - 1
+    if engine == "unreal":
+        whole = round(rate) if kind == "fbx" else _UNREAL_RATE
+        between = max(round(rate / whole), 1)
+        rate, steps = whole * between, max(round(steps / rate * whole), min(steps, 1)) * between
+    return np.linspace(frames[0], frames[-1], steps + 1), rate
 
 
 def save_blend(path: Path) -> None:

@@ -1,71 +1,115 @@
-"""What a rig plays, as matrices, and the skeleton that a file should hold for it."""
+"""Which frames a rig plays, and its matrices on them."""
 
-import re
+import math
 from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
-from bpy_extras.io_utils import axis_conversion
 
 from ...core import rotations as rot
 from ...core.arrays import FloatArray, unit
 from ...core.errors import SolocapError
 from ...core.retarget.target import Target
 from . import rigify
-from .armature import scene_unit
-from .formats import BLENDER, ENGINES, Y_UP, Space
-from .marks import FBX_SOURCE, OURS, RECORD, playing
-from .rigs import matrices, metres_per_unit, parents_of
+from .marks import RECORD, Playing, playing, playing_take
+from .nodes import affine
+from .rigs import matrices, metres_per_unit, placement
+from .workshop import workshop
 
 
 @dataclass(frozen=True)
 class Played:
     """Matrices (..., 4, 4): the object's in the world, and the bones' in the object."""
 
-    frames: range
+    rate: float
     bones: list[str]
     rest: FloatArray  # (bones,)
     poses: FloatArray  # (frames, bones)
     placed: FloatArray  # (frames,)
+    stands: FloatArray  # the object on the first frame, without the travel in its delta transform
 
 
-@dataclass(frozen=True)
-class Layout:
-    """How a rig goes into a file."""
+def _time_step(scene: bpy.types.Scene) -> float:
+    """The frames of animation that one frame of the scene lasts, under time stretching."""
+    return scene.render.frame_map_old / scene.render.frame_map_new
 
-    space: Space
-    node: bool  # the armature object is a node of the skeleton
-    to_file: FloatArray  # (4, 4), from the world
-    level_root: bool  # the top bone has the file's own axes
+
+def _replaces(layer: Playing) -> bool:
+    animation = layer.rig.animation_data
+    return (layer.strip.blend_type if layer.strip else animation.action_blend_type) == "REPLACE"
+
+
+def _hides_those_below(layer: Playing) -> bool:
+    animation, strip = layer.rig.animation_data, layer.strip
+    if strip:
+        whole = strip.extrapolation == "HOLD" and not (
+            strip.use_animated_influence or strip.blend_in
+        )
+    else:
+        whole = animation.action_extrapolation == "HOLD" and animation.action_influence == 1
+    return whole and _replaces(layer) and RECORD in layer.action
 
 
 def played_frames(rig: bpy.types.Object) -> range:
-    """Those of its takes; a layer over them may be longer or shorter."""
+    """The scene's frames from the start of the rig's motion to its end.
+
+    Layers that only add to others do not lengthen it, nor do other actions that a take covers.
+    """
     layers = playing(rig)
     if not layers:
-        raise SolocapError(f"{rig.name} has no action to export")
-    if RECORD in layers[0].action and layers[0].action == rig.animation_data.action:
+        raise SolocapError(f"{rig.name} plays no action; assign one, or unmute its NLA track")
+    top = next((index for index, each in enumerate(layers) if _hides_those_below(each)), None)
+    if top is not None and not layers[top].strip:
         layers = layers[:1]
-    chosen = [each for each in layers if RECORD in each.action] or layers
-    ends = [each.to_scene(frame) for each in chosen for frame in each.action.frame_range]
-    return range(round(min(ends)), round(max(ends)) + 1)
+    elif top is not None:
+        track = layers[top].strip.path_from_id().rpartition(".strips")[0]
+        layers = layers[: top + 1] + [
+            each
+            for each in layers[top + 1 :]
+            if RECORD in each.action or each.strip.path_from_id().startswith(track)
+        ]
+    # A single key is a held pose.
+    moving = [each for each in layers if _replaces(each) and np.ptp(each.extent) > 1]
+    chosen = [each for each in layers if RECORD in each.action] + moving
+    ends = np.array([each.extent for each in chosen or layers]) / _time_step(bpy.context.scene)
+    return range(round(ends.min()), round(ends.max()) + 1)
 
 
-def sample(context: bpy.types.Context, rig: bpy.types.Object, frames: range) -> Played:
-    """The scene is the caller's own, with the rig in it and no meshes to slow it down."""
+def main_action(rig: bpy.types.Object) -> bpy.types.Action:
+    """The action that names the clip: the first take, or else the lowest layer."""
+    return (playing_take(rig, played_frames(rig)[0]) or playing(rig)[-1]).action
+
+
+def sample(
+    context: bpy.types.Context, rig: bpy.types.Object, frames: FloatArray, rate: float
+) -> Played:
+    """On the scene's `frames`, which need not be whole. Rigify's bones lose their stretch."""
+    if rig.data.pose_position == "REST":
+        raise SolocapError(
+            f"{rig.name} is in Rest Position and shows no motion; choose Pose Position"
+        )
     poses, placed = np.empty((len(frames), len(rig.pose.bones), 4, 4), "f4"), []
-    for index, frame in enumerate(frames):
-        context.scene.frame_set(frame)
-        evaluated = rig.evaluated_get(context.view_layer.depsgraph)
-        poses[index] = matrices(evaluated.pose.bones, "matrix")
-        placed.append(np.array(evaluated.matrix_world))
+    times = frames * _time_step(context.scene)
+    # A scene of its own has no meshes to slow it down, and leaves the user's poses alone.
+    with workshop(context, shown=False) as shop:
+        shop.borrow(rig)
+        for index, time in enumerate(times.round(6).tolist()):
+            shop.scene.frame_set(math.floor(time), subframe=time % 1)
+            evaluated = rig.evaluated_get(shop.scene.view_layers[0].depsgraph)
+            poses[index] = matrices(evaluated.pose.bones, "matrix")
+            placed.append(np.array(evaluated.matrix_world))
+            if index == 0:
+                stands = np.array(placement(evaluated))
+    if rigify.is_generated(rig):  # its stretching would shear a plain hierarchy
+        for pose in poses.swapaxes(0, 1):
+            pose[:, :3, :3] = rot.frame(pose[:, :3, 1], pose[:, :3, 2])[..., [2, 0, 1]]
+    if not (np.isfinite(poses).all() and abs(np.linalg.det(placed[0])) > 0):
+        raise SolocapError(
+            f"{rig.name} has no valid pose; check its scale, constraints and drivers"
+        )
     bones = rig.pose.bones.keys()
     rest = np.array([rig.data.bones[name].matrix_local for name in bones])
-    return Played(frames, bones, rest, poses, np.array(placed))
-
-
-def exported_parents(rig: bpy.types.Object) -> dict[str, str]:
-    return rigify.deforming(rig) if rigify.is_generated(rig) else parents_of(rig)
+    return Played(rate, bones, rest, poses, np.array(placed), stands)
 
 
 def to_upright(rig: bpy.types.Object, target: Target) -> FloatArray:
@@ -76,75 +120,33 @@ def to_upright(rig: bpy.types.Object, target: Target) -> FloatArray:
 
 
 def facing_forward(played: Played, target: Target, upright: FloatArray) -> Played:
-    """The motion turned to start the way that the rig faces. Bones that start at rest still do."""
-    rest, world = upright @ played.rest, upright @ np.linalg.inv(played.placed[0]) @ played.placed
-    poses = world[:, None] @ played.poses
-    resting = np.isclose(poses[0], rest, atol=1e-4).all((1, 2))
+    """The motion moved to start where the rig stands, and the way that it faces.
 
-    def start(role: str) -> FloatArray:
-        return poses[0, played.bones.index(target.roles[role]), :3, 3]
-
-    if resting[played.bones.index(target.roles["Hips"])]:
-        return played
-    left = np.sum(
-        [unit(start("Left" + role) - start("Right" + role)) for role in ("UpLeg", "Arm")], 0
-    )
-    turn = np.eye(4)
-    turn[:3, :3] = rot.about_z(-np.arctan2(left[1], left[0]))
-    poses = turn @ poses
-    poses[:, resting] = poses[:, resting] @ np.linalg.inv(rest[resting]) @ turn.T @ rest[resting]
-    world = turn @ world @ np.linalg.inv(upright) @ turn.T @ upright
-    placed = played.placed[0] @ np.linalg.inv(upright) @ world
-    return replace(played, poses=np.linalg.inv(world)[:, None] @ poses, placed=placed)
-
-
-def _from_blender(space: Space) -> FloatArray:
-    matrix = np.eye(4)
-    matrix[:3, :3] = (
-        np.array(axis_conversion(to_forward=space.forward, to_up=space.up))
-        * scene_unit()
-        / space.unit
-    )
-    return matrix
-
-
-def _fbx_origin(rig: bpy.types.Object) -> tuple[Space, bool] | None:
-    """The space of the FBX that the rig came from, and whether its object was a node there.
-
-    Of a file that the user imported, only the importer's rotation and scale are left to tell.
+    A root bone or an object that carries the travel starts at rest, and only its path is turned.
     """
-    if FBX_SOURCE in rig:
-        given = rig[FBX_SOURCE].to_dict()
-        return Space(given["up"], given["forward"], given["unit"]), bool(given["node"])
-    scale, axes = metres_per_unit(rig), unit(np.array(rig.matrix_world)[:3, :3].T)
-    made_up = re.fullmatch(r"Armature(\.\d+)?", rig.name)
-    if axes[1, 2] > 0.999 and OURS not in rig.data:
-        return replace(Y_UP, unit=scale), not made_up
-    if np.isclose(scale, 0.01) and not made_up:
-        return replace(BLENDER if axes[0, 0] > 0.999 else Y_UP, unit=scale), True
-    return None
+    row = {role: played.bones.index(bone) for role, bone in target.roles.items()}
+    object_is_hips = "Hips" not in row
+    world = upright @ np.linalg.solve(
+        played.stands if object_is_hips else played.placed[0], played.placed
+    )
+    rest, poses = upright @ played.rest, world[:, None] @ played.poses
+    resting = np.isclose(poses[0], rest, atol=1e-4).all((1, 2))
+    if not object_is_hips and resting[row["Hips"]]:  # only the upper body is keyed
+        return played
 
-
-def layout_for(
-    rig: bpy.types.Object,
-    kind: str,
-    engine: str | None,
-    placed: FloatArray,
-    upright: FloatArray | None,
-) -> Layout:
-    """`placed` is the object on the first frame. With an engine, `upright` stands the rig up."""
-    if kind == "fbx" and (origin := _fbx_origin(rig)):
-        space, node = origin
-        return Layout(space, node, _from_blender(space) if node else np.linalg.inv(placed), False)
-    space = {"fbx": ENGINES.get(engine or "", Y_UP), "glb": BLENDER, "bvh": Y_UP}[kind]
-    if upright is not None:
-        return Layout(
-            space,
-            False,
-            _from_blender(space)
-            @ np.diag([*[1 / scene_unit()] * 3, 1])
-            @ upright
-            @ np.linalg.inv(placed),
-            kind == "fbx",
-        )
-    return Layout(space, kind != "bvh" and OURS not in rig.data, _from_blender(space), False)
+    heads = poses[0, :, :3, 3]
+    left = sum(unit(heads[row[f"Left{r}"]] - heads[row[f"Right{r}"]]) for r in ("UpLeg", "Arm"))
+    move = affine(rot.about_z(-np.arctan2(left[1], left[0])))
+    back = np.linalg.inv(upright)
+    if object_is_hips:
+        return replace(played, placed=played.stands @ back @ move @ world)
+    if np.allclose(world, world[0], atol=1e-4):  # a trimmed strip starts part of the way along
+        rooted = "Root" in row and np.ptp(poses[:, row["Root"], :3, 3], axis=0).max() > 1e-4
+        carrier = row["Root" if rooted else "Hips"]
+        move[:2, 3] = (rest[carrier, :, 3] - move @ poses[0, carrier, :, 3])[:2]
+    undo, poses = np.linalg.inv(move), move @ poses
+    poses[:, resting] = poses[:, resting] @ np.linalg.inv(rest[resting]) @ undo @ rest[resting]
+    world = move @ world @ back @ undo @ upright
+    return replace(
+        played, poses=np.linalg.inv(world)[:, None] @ poses, placed=played.stands @ back @ world
+    )

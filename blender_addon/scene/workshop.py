@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import bpy
 
@@ -14,7 +14,9 @@ class Workshop:
     """Whatever is made in it is removed afterwards, and borrowed names are given back."""
 
     context: bpy.types.Context
+    scene: bpy.types.Scene
     _undo: ExitStack
+    _borrowed: list[bpy.types.Object] = field(default_factory=list)
 
     def own(self, made: bpy.types.ID, name: str | None = None) -> bpy.types.ID:
         """Files show these names, so `made` gets its `name` even if something else has it."""
@@ -29,29 +31,47 @@ class Workshop:
 
     def borrow(self, rig: bpy.types.Object) -> None:
         """Links it in. One that is disabled in viewports would not be evaluated."""
-        self.context.scene.collection.objects.link(rig)
+        self.scene.collection.objects.link(rig)
+        self._borrowed.append(rig)
         if rig.hide_viewport:
             self._undo.callback(setattr, rig, "hide_viewport", True)
             rig.hide_viewport = False
 
 
 @contextmanager
-def workshop(context: bpy.types.Context, name: str | None = None) -> Iterator[Workshop]:
-    """An empty scene at the user's frame rate."""
+def workshop(
+    context: bpy.types.Context, name: str | None = None, shown: bool = True
+) -> Iterator[Workshop]:
+    """An empty scene at the user's frame rate.
+
+    Operators need it `shown`, as the window's scene. Blender then writes the poses that it
+    evaluates back to what is borrowed, so the user's frame is evaluated again afterwards.
+    """
     theirs = context.scene
-    with object_mode(context), ExitStack() as undo:
-        undo.callback(theirs.frame_set, theirs.frame_current)
-        shop = Workshop(context, undo)
-        scene = shop.own(bpy.data.scenes.new("Solocap"), name)
+
+    def pose_again() -> None:
+        if shown and shop._borrowed:
+            theirs.frame_set(theirs.frame_current, subframe=theirs.frame_subframe)
+
+    with object_mode(context, only_from_edit=not shown), ExitStack() as undo:
+        shop = Workshop(context, bpy.data.scenes.new("Solocap"), undo)
+        undo.callback(pose_again)
+        scene = shop.own(shop.scene, name)
         scene.render.fps, scene.render.fps_base = theirs.render.fps, theirs.render.fps_base
         scene.unit_settings.system = theirs.unit_settings.system
         scene.unit_settings.scale_length = theirs.unit_settings.scale_length
-        # A change of scene makes viewports drop their camera. Without a screen they have no view.
-        for area in [] if bpy.app.background else context.window.screen.areas:
-            if (space := area.spaces.active).type == "VIEW_3D":
-                view = space.region_3d
-                undo.callback(setattr, view, "view_perspective", view.view_perspective)
-                undo.callback(setattr, space, "camera", space.camera)
-        undo.callback(setattr, context.window, "scene", theirs)
-        context.window.scene = scene
+        if shown:
+            _show(context, scene, undo)
         yield shop
+
+
+def _show(context: bpy.types.Context, scene: bpy.types.Scene, undo: ExitStack) -> None:
+    # A change of scene makes viewports drop their camera. Without a screen they have no view.
+    for area in [] if bpy.app.background else context.window.screen.areas:
+        if (space := area.spaces.active).type == "VIEW_3D":
+            view = space.region_3d
+            undo.callback(setattr, view, "view_perspective", view.view_perspective)
+            undo.callback(setattr, space, "camera", space.camera)
+    undo.callback(setattr, context.window, "view_layer", context.view_layer)
+    undo.callback(setattr, context.window, "scene", context.scene)
+    context.window.scene = scene

@@ -15,7 +15,7 @@ from . import (
     reviewing,
     strip_overlay,
 )
-from .exporting import SOLOCAP_OT_export
+from .exporting import SOLOCAP_OT_character_file, SOLOCAP_OT_export
 from .properties import SolocapProperties
 from .reporting import on_scene_update
 from .tasks import Task
@@ -27,6 +27,7 @@ _CLASSES = (
     *resolving.CLASSES,
     *mapping.CLASSES,
     SOLOCAP_OT_export,
+    SOLOCAP_OT_character_file,
     *capture_panels.CLASSES,
     *review_panels.CLASSES,
     ghost_overlay.SOLOCAP_GGT_ghosts,

@@ -53,6 +53,7 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         from ...core.review import shortfall
         from ..jobs.pipeline import read_take
         from ..scene.armature import activate, object_mode
+        from ..scene.origin import adopt_last_import
         from ..scene.stored import Record
         from ..scene.takes import add_take, rig_or_new
         from ..system.files import readable
@@ -70,6 +71,7 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         )
         with rig_or_new(context, rig, take, name, keying, self._standard) as rig:
             keyed = add_take(context, rig, take, record, {})
+        adopt_last_import(context, rig)
         if rig.visible_get() and context.view_layer.objects.active != rig:
             with object_mode(context):
                 activate(context, rig)

@@ -162,6 +162,7 @@ class SOLOCAP_PT_finish(Sidebar, bpy.types.Panel):
         row = self.layout.row()
         row.scale_y = 1.4
         row.operator("solocap.export", text="Export…", icon="EXPORT")
+        row.operator("solocap.character_file", text="", icon="OUTLINER_OB_ARMATURE")
 
 
 CLASSES = (SOLOCAP_PT_review, SOLOCAP_PT_mend, SOLOCAP_PT_choices, SOLOCAP_PT_finish)

@@ -13,13 +13,14 @@ from blender_reading import armature, heads, import_fbx, key
 from rig_builder import build_rig, skin
 from solocap.blender_addon.scene.compat import new_action
 from solocap.blender_addon.scene.export import export
-from solocap.blender_addon.scene.fbx_file import remove_node
 from solocap.blender_addon.scene.formats import Export
 from solocap.blender_addon.scene.keys import write_keys
 from solocap.blender_addon.scene.rig_files import open_rig
 from solocap.blender_addon.scene.tracks import Track
+from solocap.blender_addon.ui.exporting import free_path
 from solocap.core.arrays import unit
 from solocap.core.body import BONES
+from solocap.core.errors import SolocapError
 from tools.fbx_reader import read_fbx
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -34,6 +35,11 @@ def exported(rig, path, **options):
 def in_blenders_world(file, bones=BONES):
     points = np.stack([file["played"][bone][:, 3] for bone in bones], 1) * file["unit"]
     return points @ FROM_Y_UP if file["up"] == "Y" else points
+
+
+def gltf(path):
+    data = path.read_bytes()
+    return json.loads(data[20 : 20 + struct.unpack("<I", data[12:16])[0]])
 
 
 def contents():
@@ -103,24 +109,19 @@ def test_a_scaled_and_turned_armature_arrives_in_metres(
     assert in_blenders_world(exported(rig, tmp_path / "out.fbx")) == pytest.approx(played, abs=1e-3)
 
 
-@pytest.mark.parametrize(("top_node", "up"), [(False, "Y"), (True, "Y"), (True, "Z")])
+@pytest.mark.parametrize(("top_node", "up"), [(False, "Z"), (True, "Y"), (True, "Z")])
 def test_a_rig_from_an_fbx_goes_back_with_that_files_skeleton(top_node, up, walk_take, tmp_path):
     source = tmp_path / "character.fbx"
-    skin(
-        build_rig(
-            "unreal",
-            40,
-            rolls=True,
-            placed=Matrix.Rotation(np.pi / 2 * (up == "Y"), 4, "X") @ Matrix.Scale(0.01, 4),
-        )
-    )
-    axes = {"axis_up": up, "axis_forward": "-Z" if up == "Y" else "Y"}
-    bpy.ops.export_scene.fbx(filepath=str(source), add_leaf_bones=False, bake_anim=False, **axes)
-    if not top_node:
-        remove_node(source, "Character")
+    placed = Matrix.Rotation(np.pi / 2 * (up == "Y"), 4, "X") @ Matrix.Scale(0.01, 4)
+    skin(rig := build_rig("unreal", 40, rolls=True, placed=placed if top_node else None))
+    if top_node:
+        axes = {"axis_up": up, "axis_forward": "-Z" if up == "Y" else "Y"}
+        bpy.ops.export_scene.fbx(filepath=str(source), add_leaf_bones=False, **axes)
+    else:
+        exported(key(walk_take, rig), source, engine="unreal", mesh=True)
     original = read_fbx(source)
     rig = key(walk_take, open_rig(source, None), rate=24, root_motion="root")
-    file = exported(rig, tmp_path / "out.fbx", engine="unreal", mesh=True)
+    file = exported(rig, tmp_path / "out.fbx", engine="unity", mesh=True)
     for part in ("parents", "unit", "up", "meshes"):
         assert file[part] == original[part]
     for bone, matrix in original["rest"].items():
@@ -172,8 +173,7 @@ def test_a_glb_has_one_clip_and_the_mesh_if_asked(mesh, walk_take, tmp_path):
     skin(rig := build_rig())
     key(walk_take, rig, name="other")
     played = heads(key(walk_take, rig, name="walk"))
-    data = exported(rig, tmp_path / "out.glb", mesh=mesh).read_bytes()
-    tree = json.loads(data[20 : 20 + struct.unpack("<I", data[12:16])[0]])
+    tree = gltf(exported(rig, tmp_path / "out.glb", mesh=mesh))
     assert [clip["name"] for clip in tree["animations"]] == ["walk"]
     assert {node["name"] for node in tree["nodes"]} == {"Character", *BONES, *["Skin"] * mesh}
     bpy.ops.wm.read_factory_settings(use_empty=True)
@@ -220,3 +220,113 @@ def test_a_rig_that_was_at_rest_and_is_disabled_still_exports_its_motion(walk_ta
     rig.hide_viewport = True
     assert in_blenders_world(exported(rig, tmp_path / "out.fbx")) == pytest.approx(played, abs=1e-3)
     assert rig.hide_viewport and np.ptp(played[:, 0, 0]) > 2
+
+
+def test_bones_whose_names_differ_only_by_a_space_stay_apart_in_a_bvh(walk_take, tmp_path):
+    rig = key(walk_take)
+    rig.data.bones["LeftHand"].name, rig.data.bones["RightHand"].name = "x y", "x_y"
+    root = bvhio.readAsHierarchy(str(exported(rig, tmp_path / "out.bvh")))
+    parents = {joint.Name: joint.Parent.Name for joint, _, _ in root.layout()[1:]}
+    assert (parents["x_y_2"], parents["x_y"]) == ("LeftForeArm", "RightForeArm")
+
+
+def as_strip(rig):
+    animation = rig.animation_data
+    strip = animation.nla_tracks.new().strips.new("take", 1, animation.action)
+    animation.action = None
+    return strip
+
+
+def moved(rig, _):
+    strip = as_strip(rig)
+    strip.frame_start_ui = 101
+    return 101, round(strip.frame_end)
+
+
+def slowed(rig, _):
+    strip = as_strip(rig)
+    last = round(strip.frame_end)
+    strip.scale = 2
+    return 1, 2 * last - 1
+
+
+def trimmed(rig, _):
+    strip = as_strip(rig)
+    strip.action_frame_start, strip.action_frame_end = 21, 41
+    return 1, 21
+
+
+def under_a_muted_take(rig, take):
+    last = round(as_strip(rig).frame_end)
+    as_strip(key(take, rig, mirror=True)).frame_start_ui = 200
+    rig.animation_data.nla_tracks[-1].mute = True
+    return 1, last
+
+
+def soloed_under_the_active_take(rig, take):
+    last = round(as_strip(rig).frame_end)
+    key(take, rig, mirror=True, start_frame=30)
+    rig.animation_data.nla_tracks[0].is_solo = True
+    return 1, last
+
+
+@pytest.mark.parametrize(
+    "arrange", [moved, slowed, trimmed, under_a_muted_take, soloed_under_the_active_take]
+)
+def test_a_file_plays_what_the_nla_shows(arrange, walk_take, tmp_path):
+    rig = key(walk_take)
+    shown = heads(rig, frames=arrange(rig, walk_take))
+    assert np.ptp(shown[:, 0, 0]) > 0.3
+    assert in_blenders_world(exported(rig, tmp_path / "out.fbx")) == pytest.approx(shown, abs=1e-4)
+
+
+@pytest.mark.parametrize(("root_motion", "carrier"), [("root", "root"), ("hips", "Hips")])
+def test_a_trimmed_strip_starts_at_an_engines_origin(root_motion, carrier, walk_take, tmp_path):
+    trimmed(rig := key(walk_take, standard=True, root_motion=root_motion), walk_take)
+    file = exported(rig, tmp_path / "out.fbx", engine="unity")
+    assert in_blenders_world(file, [carrier])[0, 0, :2] == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("rate", [24, 30, 60])
+@pytest.mark.parametrize("kind", ["fbx", "glb"])
+def test_a_clip_for_unreal_ends_on_a_whole_frame(rate, kind, walk_take, scene, tmp_path):
+    scene.render.fps, scene.render.fps_base = rate, 1.001
+    rig = key(walk_take, standard=True)
+    seconds = np.ptp(rig.animation_data.action.frame_range) * 1.001 / rate
+    export(bpy.context, rig, path := tmp_path / f"out.{kind}", Export("unreal"), {})
+    if kind == "fbx":
+        file = read_fbx(path)
+        found, whole = file["seconds"], file["rate"]
+    else:
+        found, whole = max(a["max"][0] for a in gltf(path)["accessors"] if "max" in a), 30
+    assert whole == round(whole)
+    assert found * whole == pytest.approx(round(seconds * whole), abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["fbx", "glb", "bvh"])
+def test_a_pose_that_is_not_keyed_yet_survives_an_export(kind, walk_take, tmp_path):
+    rig = key(walk_take)
+    rig.pose.bones["Head"].rotation_quaternion = 0, 1, 0, 0
+    bpy.context.view_layer.update()
+    export(bpy.context, rig, tmp_path / f"out.{kind}", Export(mesh=True), {})
+    bpy.context.view_layer.update()
+    assert rig.pose.bones["Head"].rotation_quaternion[:] == (0, 1, 0, 0)
+
+
+def test_the_panel_names_the_clip_as_its_action_is_named_now(walk_take, tmp_path):
+    key(walk_take).animation_data.action.name = "renamed"
+    bpy.ops.solocap.export(filepath=str(tmp_path / "out.fbx"))
+    assert read_fbx(tmp_path / "out.fbx")["clips"] == ["renamed"]
+
+
+def test_the_panel_suggests_a_name_that_is_free(tmp_path):
+    (tmp_path / "舞_1.fbx").touch()
+    assert free_path(tmp_path, "舞/1", ".fbx") == tmp_path / "舞_1_2.fbx"
+
+
+def test_a_clip_never_replaces_its_characters_file(walk_take, tmp_path):
+    skin(build_rig())
+    bpy.ops.export_scene.fbx(filepath=str(source := tmp_path / "hero.fbx"))
+    rig = key(walk_take, open_rig(source, None))
+    with pytest.raises(SolocapError, match="character's own file"):
+        exported(rig, source)
