@@ -1,0 +1,1 @@
+"""Checks exported clips in Godot, three.js and the glTF validator."""
