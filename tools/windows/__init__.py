@@ -1,0 +1,1 @@
+"""Runs the Windows zips under Wine, from video to FBX. `docs/platforms.md` describes it."""
