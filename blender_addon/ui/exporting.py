@@ -68,11 +68,15 @@ class SOLOCAP_OT_export(Reporting, bpy.types.Operator, ExportHelper):
 
     def perform(self, context: bpy.types.Context) -> None:
         from ..scene.export import export
+        from ..scene.godot_file import write_import_settings
+        from ..scene.takes import scene_rate
 
         options = Export(None if self.engine == "NONE" else self.engine, self.mesh)
         corrections = review_of(context).record.corrections if has_take(context) else {}
         path = Path(bpy.path.abspath(self.filepath))
-        if doubt := export(context, active_rig(context), path, options, corrections):
+        doubt = export(context, active_rig(context), path, options, corrections)
+        write_import_settings(path, scene_rate(context.scene))
+        if doubt:
             self.report({"WARNING"}, f"Wrote {path}, but {doubt}. See Character File")
         else:
             self.report({"INFO"}, f"Wrote {path}")

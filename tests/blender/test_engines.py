@@ -67,9 +67,9 @@ def test_clips_play_on_the_characters_own_file_in_three(name, walk_take, tmp_pat
 @pytest.mark.skipif(not shutil.which("godot"), reason="needs godot on the PATH")
 def test_clips_play_on_the_characters_own_file_in_godot(walk_take, tmp_path):
     files = [character(tmp_path, name) for name in NAMES]
-    cases = [case for each in files for case in cases_for(walk_take, each, tmp_path, "godot")]
-    played = play_in_godot(["godot"], [case.request for case in cases])
-    assert worst(cases, played["Godot, optimiser off"]) < 1
+    cases = [case for each in files for case in cases_for(walk_take, each, tmp_path, "godot", 24)]
+    played = play_in_godot(["godot"], [case.request for case in cases], 24)
+    assert worst(cases, played["Godot"]) < 1
 
 
 def test_clips_play_on_the_reference_characters(shared, walk_take, tmp_path):

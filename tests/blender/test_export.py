@@ -319,6 +319,19 @@ def test_the_panel_names_the_clip_as_its_action_is_named_now(walk_take, tmp_path
     assert read_fbx(tmp_path / "out.fbx")["clips"] == ["renamed"]
 
 
+def test_a_clip_in_a_godot_project_gets_import_settings_only_once(walk_take, scene, tmp_path):
+    scene.render.fps = 24
+    key(walk_take)
+    (game := tmp_path / "game").mkdir()
+    (game / "project.godot").touch()
+    (game / "old.glb.import").write_text("the user's")
+    for path in (tmp_path / "outside.glb", game / "old.glb", game / "clips/new.glb"):
+        bpy.ops.solocap.export(filepath=str(path))
+    assert not (tmp_path / "outside.glb.import").exists()
+    assert (game / "old.glb.import").read_text() == "the user's"
+    assert "animation/fps=24\n" in (game / "clips/new.glb.import").read_text()
+
+
 def test_the_panel_suggests_a_name_that_is_free(tmp_path):
     (tmp_path / "舞_1.fbx").touch()
     assert free_path(tmp_path, "舞/1", ".fbx") == tmp_path / "舞_1_2.fbx"

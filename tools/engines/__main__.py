@@ -1,7 +1,7 @@
 """Plays a take's clips on each character's own file in three.js and Godot, and prints the errors.
 
     npm install --no-package-lock --prefix tools/engines
-    python -m tools.engines TAKE.solocap FOLDER_OR_CHARACTER ... [--godot COMMAND] [--by-hand]
+    python -m tools.engines TAKE.solocap FOLDER_OR_CHARACTER ... [--godot COMMAND]
 
 A figure is the greatest distance of any joint from where Blender has it, on any frame, in
 millimetres. Each clip is written with no engine and with `--engine godot`.
@@ -26,6 +26,7 @@ def main() -> None:
     parser.add_argument("take", type=Path)
     parser.add_argument("characters", nargs="+", type=Path)
     parser.add_argument("--godot", type=shlex.split, help="the command that starts its editor")
+    parser.add_argument("--rate", type=float, default=30, help="frames a second")
     parser.add_argument("--by-hand", action="store_true", help="import as a user of the panel does")
     arguments = parser.parse_args()
     given = [path for each in arguments.characters for path in sorted(each.glob("*")) or [each]]
@@ -39,11 +40,13 @@ def main() -> None:
                 case
                 for character in characters
                 for engine in (None, "godot")
-                for case in cases_for(take, character, work, engine, arguments.by_hand)
+                for case in cases_for(
+                    take, character, work, engine, arguments.rate, arguments.by_hand
+                )
             ]
         requests = [case.request for case in cases]
         runs = {"three.js": play_in_three(requests)}
-        runs |= play_in_godot(arguments.godot, requests) if arguments.godot else {}
+        runs |= play_in_godot(arguments.godot, requests, arguments.rate) if arguments.godot else {}
         files = sorted(work.glob("*.glb"))
         errors = {path.name: found for path, found in zip(files, validator_errors(files)) if found}
     rows = {

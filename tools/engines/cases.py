@@ -22,7 +22,6 @@ from solocap.core.take import Take
 from .players import Playback, Request
 
 KINDS = ("fbx", "glb")
-_RATE = 30  # at which Godot samples what it imports
 
 
 @dataclass(frozen=True)
@@ -62,12 +61,17 @@ def import_by_hand(path: Path) -> bpy.types.Object:
 
 
 def cases_for(
-    take: Take, character: Path, folder: Path, engine: str | None, by_hand: bool = False
+    take: Take,
+    character: Path,
+    folder: Path,
+    engine: str | None,
+    rate: float = 30,
+    by_hand: bool = False,
 ) -> Iterator[Case]:
     """Writes a clip of each kind to `folder`, with the command's defaults for the engine."""
     rig = import_by_hand(character) if by_hand else open_rig(character, None)
     scene = bpy.context.scene
-    scene.render.fps, scene.render.fps_base = _RATE, 1
+    scene.render.fps, scene.render.fps_base = round(rate), round(rate) / rate
     hips = rig.pose.bones.get(read_target(rig, {}).roles.get("Hips", ""))
     keying = Keying(root_motion="root" if engine else "hips")
     add_take(bpy.context, rig, take, Record("clip", "", keying), {})
@@ -77,7 +81,7 @@ def cases_for(
     for frame in played_frames(rig):
         scene.frame_set(frame)
         joints.append([rig.matrix_world @ bone.head for bone in bones])
-    times = (np.arange(len(joints)) / _RATE).tolist()
+    times = (np.arange(len(joints)) / rate).tolist()
     for kind in KINDS:
         clip = folder / f"{character.name}-{engine}.{kind}"
         export(bpy.context, rig, clip, Export(engine), {})

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from solocap.blender_addon.scene.godot_file import write_import_settings
 from solocap.core.arrays import FloatArray
 
 _HERE = Path(__file__).parent
 _FROM_Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
-_KEEP_KEYS = '_subresources={"nodes": {"PATH:AnimationPlayer": {"optimizer/enabled": false}}}'
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,10 @@ def validator_errors(paths: list[Path]) -> list[list[str]]:
     return _node(paths)
 
 
-def play_in_godot(godot: list[str], requests: list[Request]) -> dict[str, list[Playback]]:
-    """With its importer's defaults, and again without the optimiser, which thins keys.
+def play_in_godot(
+    godot: list[str], requests: list[Request], rate: float
+) -> dict[str, list[Playback]]:
+    """With the import settings that Solocap writes in a project, and then with Godot's defaults.
 
     `godot` is the command that starts its editor.
     """
@@ -77,7 +79,7 @@ def play_in_godot(godot: list[str], requests: list[Request]) -> dict[str, list[P
                 command = [*godot, "--headless", "--path", folder, *step]
                 log = subprocess.run(command, check=True, capture_output=True, text=True).stderr
                 if "SCRIPT ERROR" in log:  # which leaves its exit status at zero
-                    raise RuntimeError(log)
+                    raise RuntimeError(log[log.index("SCRIPT ERROR") :][:500])
             return [_playback(each) for each in json.loads((project / "answer.json").read_bytes())]
 
         files = dict.fromkeys(path for each in requests for path in (each.character, each.clip))
@@ -91,7 +93,10 @@ def play_in_godot(godot: list[str], requests: list[Request]) -> dict[str, list[P
         (project / "request.json").write_text(json.dumps(items))
         (project / "project.godot").write_text("config_version=5\n")
         shutil.copyfile(_HERE / "play.gd", project / "play.gd")
-        by_default = import_and_play()
-        for settings in {project / f"{names[each.clip]}.import" for each in requests}:
-            settings.write_text(settings.read_text().replace("_subresources={}", _KEEP_KEYS))
-        return {"Godot": by_default, "Godot, optimiser off": import_and_play()}
+        clips = {project / names[each.clip] for each in requests}
+        for clip in clips:
+            write_import_settings(clip, rate)
+        played = {"Godot": import_and_play()}
+        for clip in clips:
+            Path(f"{clip}.import").unlink()
+        return played | {"Godot, its own settings": import_and_play()}
