@@ -23,7 +23,7 @@ def dot(a: FloatArray, b: FloatArray) -> FloatArray:
     return np.einsum("...i,...i->...", a, b)
 
 
-def ramp(values: FloatArray, zero_at: float, one_at: float) -> FloatArray:
+def ramp(values: FloatArray | float, zero_at: float, one_at: float) -> FloatArray:
     """Linear from 0 to 1 between the two values, and constant outside them."""
     return np.clip((values - zero_at) / (one_at - zero_at), 0.0, 1.0)
 

@@ -77,6 +77,27 @@ FAMILIES = {
         "spine spine.001 spine.002 spine.003 spine.004 spine.005",
         "shoulder.@ upper_arm.@ forearm.@ hand.@ thigh.@ shin.@ foot.@ toe.@",
     ),
+    "humanik": (
+        SIDES,
+        " ".join(f"Character1_{bone}" for bone in BONES[:6]),
+        " ".join(f"Character1_@{role}" for role in ARM + LEG),
+    ),
+    "mmd": (
+        "左右",
+        "腰 上半身 上半身2 上半身3 首 頭",
+        "@肩 @腕 @ひじ @手首 @足 @ひざ @足首 @つま先",
+    ),
+    "mmd translated": (
+        "LR",
+        "waist UpperBody UpperBody2 UpperBody3 neck head",
+        "shoulder_@ arm_@ elbow_@ wrist_@ leg_@ knee_@ ankle_@ toe_@",
+    ),
+    "auto-rig pro": (
+        "lr",
+        "root.x spine_01.x spine_02.x spine_03.x neck.x head.x",
+        "shoulder.@ arm_stretch.@ forearm_stretch.@ hand.@ "
+        "thigh_stretch.@ leg_stretch.@ foot.@ toes_01.@",
+    ),
     "unknown": ("AB", "k1 k2 k3 k4 k5 k6", 'q"1@ q2@ q3@ q4@ q5@ q6@ q7@ é8@'),
 }
 # Bones that a family has in the middle of others: the one that they split, and their own name.
@@ -96,6 +117,9 @@ _SPLITS = {
         "@Leg": "lowerleg02.@",
         "Neck": "neck02",
     },
+    "humanik": {"@Arm": "Character1_@ArmRoll", "@ForeArm": "Character1_@ForeArmRoll"},
+    "mmd": {"@Arm": "@腕捩", "@ForeArm": "@手捩"},
+    "mmd translated": {"@Arm": "arm twist_@", "@ForeArm": "wrist twist_@"},
     "character creator": {"Neck": "CC_Base_NeckTwist02"},
 }
 LIMB_JOINTS = [SITES[joint] for joint in JOINTS]

@@ -21,7 +21,7 @@ _ROOT_AHEAD = 0.005
 
 @contextmanager
 def object_mode(context: bpy.types.Context, only_from_edit: bool = False) -> Iterator[None]:
-    """Edit Mode has bones of its own. The mode comes back if its object is still active."""
+    """Switches to Object Mode for the block, and back if the same object is still active."""
     active = context.view_layer.objects.active
     mode = active.mode if active and (active.mode == "EDIT" or not only_from_edit) else "OBJECT"
     if mode != "OBJECT":
@@ -34,12 +34,13 @@ def object_mode(context: bpy.types.Context, only_from_edit: bool = False) -> Ite
 
 
 def scene_unit() -> float:
-    """Metres."""
+    """The length of one Blender unit in metres."""
     units = bpy.context.scene.unit_settings
     return 1.0 if units.system == "NONE" else units.scale_length
 
 
 def activate(context: bpy.types.Context, rig: bpy.types.Object) -> None:
+    """Makes the rig the active object, and the only selected one."""
     for selected in context.selected_objects:
         selected.select_set(False)
     context.view_layer.objects.active = rig

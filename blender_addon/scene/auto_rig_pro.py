@@ -1,4 +1,4 @@
-"""An Auto-Rig Pro control rig: its bones have fixed names, and those with `c_` take the keys."""
+"""Reads an Auto-Rig Pro control rig, whose bones have fixed names. Its `c_` bones take keys."""
 
 import re
 from dataclasses import replace
@@ -8,7 +8,7 @@ import bpy
 
 from ...core.retarget.bone_map import SIDES, BoneMap
 from ...core.retarget.controls import Controls
-from .constraints import with_ties
+from .constraints import with_constraints
 
 _CENTRE = {"Root": "c_traj", "Hips": "c_root_master.x", "Head": "c_head.x"}
 # Per role: the bones that may show its pose, likeliest first, and the controls that steer it.
@@ -28,7 +28,10 @@ _FINGER = re.compile(r"c_(thumb|index|middle|ring|pinky)[123](\.[lr])")
 
 
 def is_control_rig(rig: bpy.types.Object) -> bool:
-    """An export to FBX or glTF may keep the controls, but not the constraints behind them."""
+    """Whether the rig has working Auto-Rig Pro controls.
+
+    An export to FBX or glTF may keep the controls, but not the constraints behind them.
+    """
     bones = rig.pose.bones
     return _CENTRE["Hips"] in bones and any(bone.constraints for bone in bones)
 
@@ -43,6 +46,7 @@ def _present(rig: bpy.types.Object, column: int) -> dict[str, tuple[str, ...]]:
 
 
 def roles(rig: bpy.types.Object) -> BoneMap:
+    """The bone map, from Auto-Rig Pro's fixed names."""
     spine = sorted(filter(_SPINE.fullmatch, rig.data.bones.keys()))
     found = {role: bone for role, bone in _CENTRE.items() if bone in rig.data.bones}
     found |= {role: bones[0] for role, bones in _present(rig, 0).items() if bones}
@@ -59,7 +63,7 @@ def body(rig: bpy.types.Object, parents: dict[str, str]) -> dict[str, str]:
         if hands.isdisjoint(above.name for above in bone.parent_recursive)
     }
     necks = sorted(filter(_NECK.fullmatch, names), key=lambda name: "sub" not in name)
-    chain = [played["Hips"], *filter(_SPINE.fullmatch, names), *necks, played.get("Head")]
+    chain = [played["Hips"], *filter(_SPINE.fullmatch, names), *necks, played.get("Head", "")]
     tree |= {bone: above for above, bone in pairwise(chain) if bone}
     tips: dict[tuple[str, ...], str] = {}
     for found in filter(None, map(_FINGER.fullmatch, names)):
@@ -69,7 +73,7 @@ def body(rig: bpy.types.Object, parents: dict[str, str]) -> dict[str, str]:
 
 
 def with_controls(controls: Controls, rig: bpy.types.Object, bones: BoneMap) -> Controls:
-    """FK and IK are both keyed, so that the switches between them need no keys."""
+    """Adds the controls. FK and IK are both keyed, so their switches need no keys."""
     following = {bones[role]: each for role, each in _present(rig, 1).items() if role in bones}
     following |= {
         bone: (bone,)
@@ -77,4 +81,4 @@ def with_controls(controls: Controls, rig: bpy.types.Object, bones: BoneMap) -> 
         if any(kind.fullmatch(bone) for kind in (_SPINE, _NECK, _FINGER))
     }
     controls = replace(controls, following=controls.following | following, exact_hinges=True)
-    return with_ties(controls, rig, bones)
+    return with_constraints(controls, rig, bones)

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...core.errors import SolocapError
 from ...core.retarget.bone_map import LIMB_ROLES, BoneMap
-from ...core.retarget.controls import Controls, Hinge, Pole, Tie
-from ...core.retarget.hierarchy import is_bone, riders
+from ...core.retarget.controls import Constraint, Controls, Hinge, Pole
+from ...core.retarget.hierarchy import coincident_bones, is_bone
 from ...core.retarget.skeleton import OBJECT, Skeleton
 
 _COPYING = {"COPY_TRANSFORMS": ("location", "rotation"), "COPY_ROTATION": ("rotation",)}
-_TIES = _COPYING | {
+_KINDS = _COPYING | {
     "COPY_LOCATION": ("location",),
     "DAMPED_TRACK": ("aim",),
     "STRETCH_TO": ("aim",),
@@ -30,129 +30,158 @@ _LOCKED = np.radians(1)  # an IK range this narrow is a lock
 
 
 def active(bone: bpy.types.PoseBone) -> list[bpy.types.Constraint]:
-    return [held for held in bone.constraints if held.enabled and held.is_valid and held.influence]
+    """The constraints that affect a bone now."""
+    return [
+        constraint
+        for constraint in bone.constraints
+        if constraint.enabled and constraint.is_valid and constraint.influence
+    ]
 
 
-def _inside(held: bpy.types.Constraint, kind: str = "") -> str:
+def _target_bone(constraint: bpy.types.Constraint, kind: str = "") -> str:
     """The bone of the same armature that is the constraint's target, or with "pole_" its pole."""
-    rig, bone = held.id_data, getattr(held, kind + "subtarget", "")
-    return bone if bone in rig.pose.bones and getattr(held, kind + "target") == rig else ""
+    rig, bone = constraint.id_data, getattr(constraint, kind + "subtarget", "")
+    return bone if bone in rig.pose.bones and getattr(constraint, kind + "target") == rig else ""
 
 
-def _added_share(held: bpy.types.Constraint) -> float:
+def _additive_influence(constraint: bpy.types.Constraint) -> float:
     """How much of its target's local rotation a constraint adds to its owner's, if it does."""
-    if held.owner_space != "LOCAL":
+    if constraint.owner_space != "LOCAL":
         return 0.0
-    if held.type == "TRANSFORM" and held.map_from == held.map_to == "ROTATION":
-        given = held.from_max_x_rot - held.from_min_x_rot
-        return held.influence * (held.to_max_x_rot - held.to_min_x_rot) / given if given else 0.0
-    if held.type in _COPYING and held.mix_mode != "REPLACE":
-        return held.influence * (-1 if getattr(held, "invert_x", False) else 1)
+    if constraint.type == "TRANSFORM" and constraint.map_from == constraint.map_to == "ROTATION":
+        given = constraint.from_max_x_rot - constraint.from_min_x_rot
+        mapped = constraint.to_max_x_rot - constraint.to_min_x_rot
+        return constraint.influence * mapped / given if given else 0.0
+    if constraint.type in _COPYING and constraint.mix_mode != "REPLACE":
+        return constraint.influence * (-1 if getattr(constraint, "invert_x", False) else 1)
     return 0.0
 
 
-def ties_of(bone: bpy.types.PoseBone) -> Iterator[Tie]:
-    """Its constraints to other bones of the rig, as far as their effect can be computed."""
-    for held in active(bone):
-        if held.type == "ARMATURE":
+def read_constraints(bone: bpy.types.PoseBone) -> Iterator[Constraint]:
+    """A bone's constraints to other bones of the rig, as far as their effect can be modelled."""
+    for constraint in active(bone):
+        if constraint.type == "ARMATURE":
             yield from (
-                Tie("parent", t.subtarget) for t in held.targets if t.weight > 0.5 and t.subtarget
+                Constraint("parent", t.subtarget)
+                for t in constraint.targets
+                if t.weight > 0.5 and t.subtarget
             )
-        elif not (other := _inside(held)):
+        elif not (other := _target_bone(constraint)):
             continue
-        elif held.type == "CHILD_OF":
-            yield from [Tie("parent", other)] * (held.influence > 0.5)
-        elif share := _added_share(held):
-            yield Tie("added", other, share)
-        elif held.owner_space in ("WORLD", "POSE"):
-            along = getattr(held, "head_tail", 0.0)
-            yield from (Tie(k, other, held.influence, along) for k in _TIES.get(held.type, ()))
-        elif held.type in _COPYING:
-            yield Tie("added", other, held.influence)
+        elif constraint.type == "CHILD_OF":
+            yield from [Constraint("parent", other)] * (constraint.influence > 0.5)
+        elif share := _additive_influence(constraint):
+            yield Constraint("added", other, share)
+        elif constraint.owner_space in ("WORLD", "POSE"):
+            along = getattr(constraint, "head_tail", 0.0)
+            yield from (
+                Constraint(k, other, constraint.influence, along)
+                for k in _KINDS.get(constraint.type, ())
+            )
+        elif constraint.type in _COPYING:
+            yield Constraint("added", other, constraint.influence)
 
 
-def with_ties(controls: Controls, rig: bpy.types.Object, bones: BoneMap) -> Controls:
-    """The rig's machinery gets no keys: bones that are steered, and hidden ones that steer."""
-    ties = {bone.name: tuple(ties_of(bone)) for bone in rig.pose.bones if bone.constraints}
-    helpers = {tie.to for each in ties.values() for tie in each}
+def with_constraints(controls: Controls, rig: bpy.types.Object, bones: BoneMap) -> Controls:
+    """Adds the rig's constraints, and keeps keys off its constrained and mechanism bones."""
+    constraints = {
+        bone.name: tuple(read_constraints(bone)) for bone in rig.pose.bones if bone.constraints
+    }
+    helpers = {each.to for owned in constraints.values() for each in owned}
     carriers = {bone for role in bones.values() if is_bone(role) for bone in _lineage(rig, role)}
     machinery = {name for name in helpers - carriers if not rig.data.bones[name].use_deform}
-    machinery |= {name for name in ties if ties[name]}
+    machinery |= {name for name in constraints if constraints[name]}
     following = dict.fromkeys(machinery - {*bones.values()}, ())
-    return replace(controls, ties=ties, following=following | controls.following)
+    return replace(controls, constraints=constraints, following=following | controls.following)
 
 
 def _lineage(rig: bpy.types.Object, bone: str) -> list[str]:
-    """From the bone upward."""
+    """The bone and its ancestors, from the bone upward."""
     return [bone, *(above.name for above in rig.data.bones[bone].parent_recursive)]
 
 
-def with_followers(
+def with_constraint_targets(
     controls: Controls, rig: bpy.types.Object, skeleton: Skeleton, bones: BoneMap
 ) -> Controls:
-    """Whatever steers a bone of the body through a constraint is keyed to move with it."""
-    controls = with_ties(controls, rig, bones)
+    """Adds as controls the IK targets, poles and copied bones that drive the body.
+
+    Raises if a limb is driven from outside the armature.
+    """
+    controls = with_constraints(controls, rig, bones)
     body = replace(skeleton, parents=controls.body)
     trunk = body.below(bones["Hips"], bones.get("Head", bones["Chest"]))
     following = {bone: list(controls.of(bone)) for bone in bones.values()}
     following |= {b: [b] for b in trunk if controls.of(b) or _copied(rig.pose.bones[b])}
     hinges, poles = {}, {}
 
-    def follow(bone: str, control: str) -> bool:
+    def follow(bone: str, control: str) -> None:
         if control and not any(control in each for each in following.values()):
             following[bone].append(control)
-        return bool(control)
+
+    def follow_ik(
+        limb: int, bone: str, owner: bpy.types.PoseBone, solver: bpy.types.Constraint
+    ) -> None:
+        upper, lower, end = (bones[role] for role in LIMB_ROLES[limb])
+        follow(end if bone != upper else lower, _target_bone(solver))
+        follow(upper, pole := _target_bone(solver, "pole_"))
+        if pole and solver.chain_count:
+            chain = _lineage(rig, owner.name)[not solver.use_tail :][: solver.chain_count]
+            poles[limb] = Pole(pole, chain[-1], solver.pole_angle)
+        if hinge := _hinge(owner if bone == lower else owner.parent or owner):
+            hinges[limb] = hinge
 
     for bone in controls.body:
         if role := _UNREAL_IK.get(bone.lower()):
             follow(bones[role], bone)
     limb_of = {bones[role]: limb for limb, roles in enumerate(LIMB_ROLES) for role in roles}
     for bone in filter(is_bone, following):
-        limb = limb_of.get(bone)
         for control in following[bone]:  # it grows as copied bones are found
             owner = rig.pose.bones[control]
+            if bone in limb_of:
+                _check_driven_from_inside(owner)
             for other in _copied(owner):
                 follow(bone, other)
-            for held in (each for each in owner.constraints if each.enabled and each.is_valid):
-                if held.type == "IK" and limb is not None and held.chain_count != 1:
-                    upper, lower, end = (bones[role] for role in LIMB_ROLES[limb])
-                    follow(end if bone != upper else lower, _inside(held))
-                    if follow(upper, pole := _inside(held, "pole_")) and held.chain_count:
-                        first = _lineage(rig, control)[not held.use_tail :][: held.chain_count][-1]
-                        poles[limb] = Pole(pole, first, held.pole_angle)
-                    if hinge := _hinge(owner if bone == lower else owner.parent or owner):
-                        hinges[limb] = hinge
-                elif held.type in _AIMING:
-                    follow(bone, _inside(held))
-                steers = held.type in {*_AIMING, *_COPYING} and held.influence > 0.5
-                if limb is not None and steers and not _inside(held):
-                    raise SolocapError(
-                        f"the constraint {held.name!r} would override the keys on {control!r}; "
-                        "disable it, or map the bone that controls this one"
-                    )
+            for each in (c for c in owner.constraints if c.enabled and c.is_valid):
+                if each.type == "IK" and bone in limb_of and each.chain_count != 1:
+                    follow_ik(limb_of[bone], bone, owner, each)
+                elif each.type in _AIMING:
+                    follow(bone, _target_bone(each))
 
     keyed = {control for each in following.values() for control in each}
     steered = {bone.name for bone in rig.pose.bones if active(bone)}
     idle = {bone for bone, each in controls.following.items() if not each}
-    for rider, bone in riders(skeleton, bones, keyed | steered | idle).items():
-        following[bone].append(rider)
+    for duplicate, bone in coincident_bones(skeleton, bones, keyed | steered | idle).items():
+        following[bone].append(duplicate)
     for anchor, loose in _loose_targets(rig, controls, bones):
         follow(anchor, loose)
     followed = controls.following | {bone: tuple(each) for bone, each in following.items()}
     return replace(controls, following=followed, hinges=hinges, poles=poles)
 
 
+def _check_driven_from_inside(bone: bpy.types.PoseBone) -> None:
+    """Raises if a constraint to another object would override the bone's keys."""
+    for each in active(bone):
+        if each.type in {*_AIMING, *_COPYING} and each.influence > 0.5 and not _target_bone(each):
+            raise SolocapError(
+                f"the constraint {each.name!r} would override the keys on {bone.name!r}; "
+                "disable it, or map the bone that controls this one"
+            )
+
+
 def _copied(bone: bpy.types.PoseBone) -> list[str]:
-    """The bones whose rotation it takes, also on the side of a switch that is off."""
+    """The bones whose rotation `bone` copies, including through a constraint at zero influence."""
     return [
-        _inside(held)
-        for held in bone.constraints
-        if held.enabled and held.type in _COPYING and held.mix_mode == "REPLACE" and _inside(held)
+        _target_bone(constraint)
+        for constraint in bone.constraints
+        if constraint.enabled
+        and constraint.type in _COPYING
+        and constraint.mix_mode == "REPLACE"
+        and _target_bone(constraint)
     ]
 
 
 def _hinge(bone: bpy.types.PoseBone) -> Hinge | None:
-    """If IK may turn the bone about one axis only."""
+    """The bone's hinge, if IK may turn it about one axis only."""
 
     def limits(axis: str) -> tuple[float, float]:
         if getattr(bone, f"lock_ik_{axis}"):
@@ -169,7 +198,10 @@ def _sources(rig: bpy.types.Object, controls: Controls, bone: str) -> list[str]:
     """The bone, and every bone that moves it as a parent or through a constraint."""
     found = [bone]
     for name in found:
-        others = [*_lineage(rig, name)[1:2], *(tie.to for tie in controls.ties.get(name, ()))]
+        others = [
+            *_lineage(rig, name)[1:2],
+            *(each.to for each in controls.constraints.get(name, ())),
+        ]
         found += [other for other in dict.fromkeys(others) if other not in found]
     return found
 
@@ -177,11 +209,13 @@ def _sources(rig: bpy.types.Object, controls: Controls, bone: str) -> list[str]:
 def _loose_targets(
     rig: bpy.types.Object, controls: Controls, bones: BoneMap
 ) -> Iterator[tuple[str, str]]:
-    """Targets of hair, tails and eyes that would stay behind, each after the bone to carry it."""
+    """Yields (body bone, target) for the targets of hair, tails and eyes that would stay behind."""
     carriers = {bone for role, bone in bones.items() if role != "Root" and is_bone(bone)}
     for bone in rig.pose.bones if bones["Hips"] != OBJECT else ():
-        aims = [held for held in active(bone) if held.type in _AIMING]
+        aims = [constraint for constraint in active(bone) if constraint.type in _AIMING]
         if aims and (anchor := next((b for b in _lineage(rig, bone.name) if b in carriers), None)):
-            for target in filter(None, (_inside(h, kind) for h in aims for kind in ("", "pole_"))):
+            for target in filter(
+                None, (_target_bone(h, kind) for h in aims for kind in ("", "pole_"))
+            ):
                 if anchor != bone.name and carriers.isdisjoint(_sources(rig, controls, target)):
                     yield anchor, target

@@ -60,7 +60,7 @@ def edited_take(
     moves, performed = transfer(plain.clip.motion, plain.target), plain.clip.motion.rotations()
     target, change = plain.target, np.zeros((len(times), len(BONES) + 1, 3))
     for column, (name, bone) in enumerate(bones.items()):
-        axes = rot.inverse(performed[:, BONES.index(name)]) @ moves[bone].turn
+        axes = rot.inverse(performed[:, BONES.index(name)]) @ moves[bone].rotation
         axes = axes[plain.clip.keyed][frames] @ target.skeleton.axes[bone]
         old, new = (rot.nearest(each[:, column, :3, :3]) for each in (before, after))
         change[frames, BONES.index(name)] = rot.rotate(axes, rot.to_vector(rot.inverse(old) @ new))

@@ -25,7 +25,7 @@ def open_empty() -> None:
 
 
 def open_rig(path: Path, name: str | None) -> bpy.types.Object:
-    """The file's armature, in place of the open scene. The file itself is never written."""
+    """Opens the file in place of the scene, and returns its armature. The file is never written."""
     kind = path.suffix.lower()
     if kind not in RIG_FORMATS:
         raise SolocapError(f"{path}: a rig must be a {', '.join(RIG_FORMATS)} file")
@@ -74,6 +74,7 @@ def _is_recent_binary(path: Path) -> bool:
 
 
 def _choose(path: Path, name: str | None) -> bpy.types.Object:
+    """The armature with this name, or else the only one that can be a character."""
     rigs = {each.name: each for each in bpy.context.scene.objects if each.type == "ARMATURE"}
     if not rigs:
         raise SolocapError(f"{path}: it holds no armature")

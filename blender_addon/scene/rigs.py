@@ -1,5 +1,6 @@
 """Reads a user's armature as a target, without changing it."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
@@ -15,19 +16,20 @@ from ...core.retarget.bone_map import BoneMap
 from ...core.retarget.controls import Controls
 from ...core.retarget.hierarchy import complete
 from ...core.retarget.mapping import find_roles
-from ...core.retarget.skeleton import OBJECT, Skeleton
+from ...core.retarget.skeleton import OBJECT, Skeleton, Skin
 from ...core.retarget.target import Target, make_target
 from . import auto_rig_pro, rigify, vrm
 from .armature import scene_unit
-from .constraints import with_followers
-from .skin import read_skin
+from .constraints import with_constraint_targets
 from .stored_map import load_map
 
 Corrections = Mapping[str, str | None]
 
+_SKIN_SAMPLES = 20_000  # vertices in all; Blender gives weights only one vertex at a time
+
 
 def matrices(bones: bpy.types.bpy_prop_collection, name: str) -> FloatArray:
-    """(bones, 4, 4) of one property."""
+    """One matrix property of all bones, as an array (bones, 4, 4)."""
     flat = np.empty(16 * len(bones), "f4")
     bones.foreach_get(name, flat)
     return flat.reshape(-1, 4, 4).swapaxes(1, 2).astype(float)
@@ -42,7 +44,7 @@ def parents_of(rig: bpy.types.Object) -> dict[str, str]:
 
 
 def own_rotation(rig: bpy.types.Object) -> Quaternion:
-    """The object's, in whichever mode it has, without its delta."""
+    """The object's rotation, in whichever mode it has, without its delta."""
     angle, *axis = rig.rotation_axis_angle
     if rig.rotation_mode == "AXIS_ANGLE":
         return Quaternion(axis, angle)
@@ -53,7 +55,7 @@ def own_rotation(rig: bpy.types.Object) -> Quaternion:
 
 def placement(rig: bpy.types.Object) -> Matrix:
     """The object's world matrix without its delta transform, on which a take may travel."""
-    own = Matrix.LocRotScale(rig.location, own_rotation(rig), rig.matrix_basis.to_scale())
+    own = Matrix.LocRotScale(rig.location, own_rotation(rig), rig.scale * rig.delta_scale)
     return rig.matrix_world @ rig.matrix_basis.inverted_safe() @ own
 
 
@@ -71,7 +73,35 @@ def _skeleton(rig: bpy.types.Object) -> Skeleton:
     )
 
 
+def _skin(rig: bpy.types.Object) -> Skin:
+    """Samples the vertices that each bone moves most, in the armature's space.
+
+    A mesh that is parented to a bone counts as wholly that bone's.
+    """
+    meshes = [
+        each
+        for each in bpy.data.objects
+        if each.type == "MESH"
+        and (each.find_armature() == rig or (each.parent == rig and each.parent_bone))
+    ]
+    stride = 1 + sum(len(mesh.data.vertices) for mesh in meshes) // _SKIN_SAMPLES
+    points = defaultdict(list)
+    for mesh in meshes:
+        matrix = rig.matrix_world.inverted_safe() @ mesh.matrix_world
+        carrier = rig.pose.bones.get(mesh.parent_bone) if mesh.parent == rig else None
+        if carrier:
+            matrix = carrier.bone.matrix_local @ carrier.matrix.inverted_safe() @ matrix
+        names = {g.index: g.name for g in mesh.vertex_groups if g.name in rig.data.bones}
+        for vertex in mesh.data.vertices[:][::stride]:
+            weights = [(g.weight, names[g.group]) for g in vertex.groups if g.group in names]
+            weight, bone = max(weights, default=(1.0, carrier and carrier.name))
+            if bone and weight:
+                points[bone].append(matrix @ vertex.co)
+    return {bone: np.array(each) * metres_per_unit(rig) for bone, each in points.items()}
+
+
 def _body(rig: bpy.types.Object) -> dict[str, str]:
+    """The character's bones and their parents, without a control rig's mechanism bones."""
     if rigify.is_generated(rig):
         return rigify.body(rig)
     parents = parents_of(rig)
@@ -79,7 +109,10 @@ def _body(rig: bpy.types.Object) -> dict[str, str]:
 
 
 def find_bone_map(rig: bpy.types.Object, corrections: Corrections) -> BoneMap:
-    """It may lack roles. `corrections` come on top of those that are stored on the rig."""
+    """Maps the rig's bones to roles. Some roles may be missing.
+
+    `corrections` come on top of those that are stored on the rig.
+    """
     return _roles(rig, _skeleton(rig), _body(rig), corrections)
 
 
@@ -90,13 +123,13 @@ def _roles(
         auto_rig_pro.roles(rig) if auto_rig_pro.is_control_rig(rig) else vrm.stored_roles(rig)
     )
     declared = {role: bone for role, bone in declared.items() if bone in body}
-    skin = cache(lambda: read_skin(rig, metres_per_unit(rig)))
+    skin = cache(lambda: _skin(rig))
     given = {**declared, **load_map(rig), **corrections}
     return find_roles(replace(skeleton, parents=body), given, skin)
 
 
 def read_target(rig: bpy.types.Object, corrections: Corrections) -> Target:
-    """Raises, naming the cause, if the rig cannot take motion."""
+    """Reads the rig as a retargeting target. Raises, naming the cause, if it cannot take motion."""
     skeleton, body = _skeleton(rig), _body(rig)
     roles = _roles(rig, skeleton, body, corrections)
     try:
@@ -117,7 +150,7 @@ def read_target(rig: bpy.types.Object, corrections: Corrections) -> Target:
         elif auto_rig_pro.is_control_rig(rig):
             controls = auto_rig_pro.with_controls(controls, rig, bones)
         else:
-            controls = with_followers(controls, rig, skeleton, bones)
+            controls = with_constraint_targets(controls, rig, skeleton, bones)
         placed = np.array(placement(rig) if bones["Hips"] == OBJECT else rig.matrix_world)
         skeleton = replace(skeleton, up=unit(placed[2, :3]))
         return make_target(skeleton, bones, controls, -placed[2, 3] * scene_unit())

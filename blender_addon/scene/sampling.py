@@ -115,7 +115,8 @@ def sample(
 def to_upright(rig: bpy.types.Object, target: Target) -> FloatArray:
     """(4, 4), from the armature's space."""
     matrix = np.eye(4)
-    matrix[:3] = np.column_stack([target.upright.turn * metres_per_unit(rig), target.upright.shift])
+    matrix[:3, :3] = target.upright.rotation * metres_per_unit(rig)
+    matrix[:3, 3] = target.upright.translation
     return matrix
 
 

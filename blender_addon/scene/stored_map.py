@@ -1,6 +1,7 @@
-"""The bone map that is stored on a rig, which follows its bones through a change of name."""
+"""Stores a bone map on a rig, so that it survives the renaming of bones."""
 
 import json
+from collections.abc import Mapping
 
 import bpy
 import numpy as np
@@ -13,19 +14,22 @@ _SAME = 1e-4  # of the bone's length
 
 
 def _place(bone: bpy.types.Bone) -> FloatArray:
-    """What tells a bone from the others without its name: both ends, and its depth."""
+    """A signature of a bone that is independent of its name: its head, tail and depth."""
     return np.array([*bone.head_local, *bone.tail_local, len(bone.parent_recursive)])
 
 
-def store_map(rig: bpy.types.Object, corrections: dict[str, str | None]) -> None:
-    """A bone map file's JSON, with each bone's place at rest under `places`."""
+def store_map(rig: bpy.types.Object, corrections: Mapping[str, str | None]) -> None:
+    """Stores the JSON of a bone map file, with each bone's signature under `places`."""
     document = json.loads(bone_map.dump(corrections, list(corrections)))
     places = {role: _place(rig.data.bones[b]).tolist() for role, b in corrections.items() if b}
     rig[BONE_MAP] = json.dumps(document | {"places": places}, ensure_ascii=False)
 
 
 def load_map(rig: bpy.types.Object) -> dict[str, str | None]:
-    """With the bones' present names. A role whose bone is gone is left to the automatic map."""
+    """Loads the stored map with the bones' present names.
+
+    A role whose bone is gone is left to the automatic map.
+    """
     if BONE_MAP not in rig:
         return {}
     stored, places = bone_map.load(rig[BONE_MAP]), json.loads(rig[BONE_MAP]).get("places", {})

@@ -68,8 +68,10 @@ def to_tracks(rig: bpy.types.Object, target: Target, channels: list[Channel]) ->
         if bone == OBJECT:
             # Delta transforms leave the object's placement alone. They act in its parent's axes.
             owner, prefix, own = rig, "delta_", np.array(own_rotation(rig).to_matrix())
-            rotation, location = own @ rotation @ own.T, location @ own.T
-            size /= rig.matrix_basis.median_scale
+            sizes = np.multiply(rig.scale, rig.delta_scale)
+            own = own * np.sign(sizes)
+            rotation, location = own @ rotation @ own.T, location * abs(sizes) / abs(sizes).mean()
+            location, size = location @ own.T, size / abs(sizes).mean()
         mode = owner.rotation_mode
         name, values, per_radian = _rotation_values(
             rotation, "QUATERNION" if prefix and mode == "AXIS_ANGLE" else mode

@@ -1,4 +1,4 @@
-"""Checks on evaluated bones that a rig does what its new keys are meant to make it do."""
+"""Verifies after keying that the evaluated bones of a rig follow the take."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -12,9 +12,9 @@ from ...core.arrays import FloatArray, dot, length, unit
 from ...core.errors import SolocapError
 from ...core.retarget.arrange import Clip
 from ...core.retarget.bone_map import LIMB_ROLES
-from ...core.retarget.curves import body_moves
+from ...core.retarget.curves import body_transforms
 from ...core.retarget.hierarchy import is_bone
-from ...core.retarget.skeleton import OBJECT, STILL, Move
+from ...core.retarget.skeleton import IDENTITY, OBJECT, RigidTransform
 from ...core.retarget.target import Target
 from ...core.settings import Keying
 from .compat import all_curves
@@ -45,13 +45,13 @@ def verify_motion(
     names = [target.bones[role] for role, _ in pairs]
     ends = np.array([[target.head(role) for role in pair] for pair in pairs])
 
-    moves = body_moves(clip, _without_limits(target), keying)
-    wanted = Move(
-        np.stack([moves[name].turn[clip.keyed] for name in names], 1),
-        np.stack([moves[name].shift[clip.keyed] for name in names], 1),
+    transforms = body_transforms(clip, _without_limits(target), keying)
+    wanted = RigidTransform(
+        np.stack([transforms[name].rotation[clip.keyed] for name in names], 1),
+        np.stack([transforms[name].translation[clip.keyed] for name in names], 1),
     )
     frames = _distinct_frames(_joints(wanted, ends) / target.leg)
-    wanted = Move(wanted.turn[frames], wanted.shift[frames])
+    wanted = RigidTransform(wanted.rotation[frames], wanted.translation[frames])
 
     if keying.body != "all":  # keys for half of the body assume that the other half is at rest
         for bone in rig.pose.bones:
@@ -59,12 +59,15 @@ def verify_motion(
     with workshop(context) as shop:
         shop.borrow(rig)
         found = _evaluated(context, rig, target, names, keying.start_frame + frames)
-    if keying.body == "upper":  # the hips have no keys
-        hips = [Move(move.turn[:, :1], move.shift[:, :1]) for move in (found, wanted)]
+    if keying.body == "upper" or _rides_on_another_object(rig, target):
+        # The keys alone do not place the hips, so the limbs are compared relative to them.
+        hips = [RigidTransform(t.rotation[:, :1], t.translation[:, :1]) for t in (found, wanted)]
         wanted = hips[0].after(hips[1].inverse()).after(wanted)
 
-    if stray := _first_stray(_joints(found, ends), _joints(wanted, ends), target, keying.tolerance):
-        index, frame, fault = stray
+    if deviation := _first_deviation(
+        _joints(found, ends), _joints(wanted, ends), target, keying.tolerance
+    ):
+        index, frame, fault = deviation
         raise SolocapError(
             f"{rig.name} does not follow the take: {names[index] or rig.name!r} {fault} on frame "
             f"{keying.start_frame + frames[frame]}; {_cause(rig, target, names[index])}"
@@ -77,7 +80,7 @@ def _without_limits(target: Target) -> Target:
     return replace(target, controls=replace(target.controls, hinges=hinges))
 
 
-def _first_stray(
+def _first_deviation(
     found: FloatArray, wanted: FloatArray, target: Target, tolerance: float
 ) -> tuple[int, int, str] | None:
     """The first bone that is too far off, its worst frame, and its fault in words.
@@ -99,13 +102,13 @@ def _first_stray(
     return None
 
 
-def _joints(moves: Move, ends: FloatArray) -> FloatArray:
-    """(frames, bones, 2, 3): where each bone's move takes its `ends` (bones, 2, 3)."""
-    return rot.rotate(moves.turn[:, :, None], ends) + moves.shift[:, :, None]
+def _joints(transforms: RigidTransform, ends: FloatArray) -> FloatArray:
+    """The positions (frames, bones, 2, 3) of each bone's transformed `ends` (bones, 2, 3)."""
+    return rot.rotate(transforms.rotation[:, :, None], ends) + transforms.translation[:, :, None]
 
 
 def _distinct_frames(joints: FloatArray) -> FloatArray:
-    """The frames least like each other in pose and place, which holds every bone's extremes."""
+    """Chooses the frames that differ most in pose and position, by farthest-point sampling."""
     ways = unit(np.diff(joints, axis=2)).reshape(len(joints), -1)
     features = np.hstack([ways, joints[:, 0, 0] / max(np.ptp(joints[:, 0, 0], axis=0).max(), 1)])
     chosen, distances = [0], np.full(len(joints), np.inf)
@@ -121,24 +124,27 @@ def _evaluated(
     target: Target,
     names: list[str],
     frames: FloatArray,
-) -> Move:
-    """The bones' moves (frames, bones) in upright space. Uneven scale leaves them no rotations."""
+) -> RigidTransform:
+    """The bones' evaluated transforms (frames, bones) in upright space.
+
+    They are measured inside the object's placement, so its own scale and motion do not count.
+    """
     indices = [rig.pose.bones.find(name) if is_bone(name) else -1 for name in names]
     rest = np.array([rig.data.bones[n].matrix_local if n else np.eye(4) for n in names])
-    travels = OBJECT in (target.root, target.bones["Hips"])
+    travels = OBJECT in (target.root, target.bones["Hips"]) and _is_keyed(rig)
     found = []
     for frame in frames.tolist():
         context.scene.frame_set(frame)
         shown = rig.evaluated_get(context.view_layer.depsgraph)
         poses = np.vstack([matrices(shown.pose.bones, "matrix"), [np.eye(4)]])[indices]
-        placed = np.array(placement(shown) if travels and _is_keyed(rig) else shown.matrix_world)
-        u, sizes, vt = np.linalg.svd(placed[:3, :3])
-        placed[:3, :3] = u @ vt * sizes.mean()
+        placed = np.array(placement(shown) if travels else shown.matrix_world)
         found.append(np.linalg.solve(placed, np.array(shown.matrix_world)) @ poses)
     moved = np.array(found) @ np.linalg.inv(rest)
-    own = Move(moved[..., :3, :3], moved[..., :3, 3] * metres_per_unit(rig))
-    standing = [target.standing.get(name, STILL).inverse() for name in names]
-    back = Move(np.array([m.turn for m in standing]), np.array([m.shift for m in standing]))
+    own = RigidTransform(moved[..., :3, :3], moved[..., :3, 3] * metres_per_unit(rig))
+    standing = [target.standing.get(name, IDENTITY).inverse() for name in names]
+    back = RigidTransform(
+        np.array([m.rotation for m in standing]), np.array([m.translation for m in standing])
+    )
     return target.upright.after(own).after(target.upright.inverse()).after(back)
 
 
@@ -147,10 +153,20 @@ def _is_keyed(rig: bpy.types.Object) -> bool:
     return any(c.data_path.startswith("delta_") for c in all_curves(rig.animation_data.action))
 
 
+def _rides_on_another_object(rig: bpy.types.Object, target: Target) -> bool:
+    """Whether a Child Of constraint carries the body, as a vehicle or a placement empty does.
+
+    Such a constraint cancels the armature object's own travel, which is then a fault.
+    """
+    carriers = (rig.pose.bones[name] for name in target.skeleton.lineage(target.bones["Hips"]))
+    parents = [each.target for bone in carriers for each in active(bone) if each.type == "CHILD_OF"]
+    return any(parent != rig for parent in parents) and not _is_keyed(rig)
+
+
 def _cause(rig: bpy.types.Object, target: Target, bone: str) -> str:
-    """The nearest thing above the bone, or around it, that overrides keys."""
+    """Advice for the user on what most likely overrides the keys of `bone`."""
     sizes = np.linalg.svd(np.array(rig.matrix_world)[:3, :3], compute_uv=False)
-    if sizes[0] > 1.02 * sizes[-1]:
+    if sizes[0] > 1.02 * sizes[-1] and _is_keyed(rig):
         return "the armature's scale differs between its axes, so apply it first"
     if rig.data.pose_position == "REST":
         return "its linked armature is held in its Rest Position"
@@ -170,7 +186,7 @@ def _cause(rig: bpy.types.Object, target: Target, bone: str) -> str:
         if any(owner.path_from_id(name) in driven for name in _TRANSFORMS):
             return f"remove the driver that overrides the keys on {owner.name!r}"
     for owner in (rig.pose.bones[name] for name in suspects):
-        if held := active(owner):
-            listed = " or ".join(repr(each.name) for each in held)
+        if constraints := active(owner):
+            listed = " or ".join(repr(each.name) for each in constraints)
             return f"disable or loosen the constraint {listed} on {owner.name!r}"
     return "check the bone map, and what else moves that bone or its parents"

@@ -1,4 +1,4 @@
-"""A VRM character's own table of humanoid bones, from its file or as the VRM add-on stores it."""
+"""Reads a VRM character's humanoid bone table, from its file or from the VRM add-on's data."""
 
 import json
 import re
@@ -24,7 +24,7 @@ def _roles(bones: dict[str, str | None]) -> BoneMap:
 
 
 def roles_in_file(rig: bpy.types.Object, path: Path) -> BoneMap:
-    """Of a rig that was just imported from `path`, a binary glTF. Empty if that is no VRM."""
+    """The bone map in the binary glTF that `rig` was just imported from. Empty if it is no VRM."""
     with path.open("rb") as file:
         magic, size = struct.unpack("<4s8xI4x", file.read(20))
         document = json.loads(file.read(size)) if magic == b"glTF" else {}
@@ -58,7 +58,10 @@ def _stored(owner: Any) -> dict[str, Any]:
 
 
 def stored_roles(rig: bpy.types.Object) -> BoneMap:
-    """The add-on refers to a bone by an identifier that it leaves on the bone."""
+    """The bone map that the VRM add-on has stored on the rig, if any.
+
+    The add-on refers to a bone by an identifier that it leaves on the bone.
+    """
     if not (stored := _stored(rig.data)):
         return {}
     by_uuid = {uuid: bone.name for bone in rig.data.bones if (uuid := _stored(bone).get("uuid"))}

@@ -1,1 +1,1 @@
-"""A motion on any skeleton: which bone is which, rotations, planted feet and keys."""
+"""Retargets a motion to any humanoid skeleton: bone mapping, foot planting and key values."""

@@ -1,4 +1,4 @@
-"""The stretch of a take that is keyed: trimmed, at the output's rate, mirrored, looped."""
+"""Prepares the part of a take that is keyed: resampled, trimmed, mirrored and looped."""
 
 from dataclasses import dataclass, replace
 
@@ -17,7 +17,7 @@ _UPPER = LINEAGE[: len(BONES), sites("Spine")[0]] > 0
 
 @dataclass(frozen=True)
 class Clip:
-    """It starts over the origin."""
+    """A motion that is ready to be keyed. It starts over the origin."""
 
     motion: Motion  # a loop is played three times, so that its middle one has no ends
     keyed: slice  # the frames of `motion` that get keys
@@ -31,12 +31,12 @@ class Clip:
 
     @property
     def speed(self) -> float:
-        """Metres a second, from the start to the end."""
+        """The mean speed from the first keyed frame to the last, in metres a second."""
         travel = length(self.path[self.keyed.stop - 1] - self.path[self.keyed.start])
         return float(travel * self.motion.rate / max(self.frames - 1, 1))
 
     def window(self, frames: slice, margin: int) -> "Clip":
-        """For keying only some of the keyed `frames`; contacts need to see a `margin` around."""
+        """The clip that keys only `frames`, with a `margin` of frames as context for contacts."""
         start, stop = self.keyed.start + frames.start, self.keyed.start + frames.stop
         seen = slice(max(start - margin, 0), stop + margin)
         keyed = slice(start - seen.start, stop - seen.start)
@@ -45,7 +45,10 @@ class Clip:
 
 
 def arrange(take: Take, keying: Keying, cycle: tuple[int, int] | None = None) -> Clip:
-    """A loop uses `cycle`, its first and last frame in the take, or else finds the best."""
+    """Makes the clip that `keying` asks for.
+
+    A loop uses `cycle`, its first and last frame in the take, or else finds the best cycle.
+    """
     motion = take.keyed_motion(keying.rate)
     first, last = _trimmed(take, keying, motion)
     if keying.loop:
@@ -61,13 +64,14 @@ def arrange(take: Take, keying: Keying, cycle: tuple[int, int] | None = None) ->
     if keying.loop:
         path = np.linspace(ground[0], ground[-1], len(ground))
     else:
-        path = _course(ground, _PATH_S * motion.rate)
+        path = _smoothed(ground, _PATH_S * motion.rate)
         if keying.root_motion == "root-turn":
-            heading = _course(motion.heading(), _HEADING_S * motion.rate)
+            heading = _smoothed(motion.heading(), _HEADING_S * motion.rate)
     return Clip(motion, keyed, path, heading - heading[keyed.start], first)
 
 
 def _trimmed(take: Take, keying: Keying, motion: Motion) -> tuple[int, int]:
+    """The first and last frame of `motion` that lie within the trim."""
     times = take.evidence.footage_time(np.arange(len(motion.root)) / motion.rate)
     start, end = keying.trim
     slack = 0.5 * take.evidence.slow_motion / motion.rate
@@ -78,7 +82,10 @@ def _trimmed(take: Take, keying: Keying, motion: Motion) -> tuple[int, int]:
 
 
 def _part(motion: Motion, body: str) -> Motion:
-    """The other half is put at rest, so that the keyed half can be laid over any other."""
+    """The motion of the upper or lower body alone.
+
+    The other half is put at rest, so that the keyed half can be layered over any other.
+    """
     if body == "all":
         return motion
     resting = _UPPER if body == "lower" else ~_UPPER
@@ -89,8 +96,8 @@ def _part(motion: Motion, body: str) -> Motion:
     return replace(motion, root=root, contacts=0 * motion.contacts)
 
 
-def _course(values: FloatArray, frames: float) -> FloatArray:
-    """Smoothed, with both ends kept in place and at speed."""
+def _smoothed(values: FloatArray, frames: float) -> FloatArray:
+    """Smooths a path over `frames`, keeping the position and velocity of both ends."""
     pad = round(4 * frames) + 1
     widths = [(pad, pad)] + [(0, 0)] * (values.ndim - 1)
     return smooth(np.pad(values, widths, "reflect", reflect_type="odd"), frames)[pad:-pad]

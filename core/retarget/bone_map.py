@@ -1,4 +1,4 @@
-"""Which of a rig's bones plays each role, and that map as a file."""
+"""The bone map, which says which of a rig's bones plays each role, and its JSON file."""
 
 import json
 from collections import Counter
@@ -20,6 +20,7 @@ REQUIRED = ("Chest", *(role for limb in LIMB_ROLES for role in limb[:2]))
 
 
 def check(roles: BoneMap, bones: set[str]) -> None:
+    """Raises if the map names an unknown bone, lacks a required role, or uses a bone twice."""
     if unknown := [f"{bone!r} ({role})" for role, bone in roles.items() if bone not in bones]:
         raise SolocapError(f"the bone map names bones that the rig lacks: {', '.join(unknown)}")
     if missing := [role for role in REQUIRED if role not in roles]:
@@ -31,12 +32,16 @@ def check(roles: BoneMap, bones: set[str]) -> None:
 
 
 def dump(roles: Mapping[str, str | None], listed: Sequence[str] = ROLES) -> str:
+    """The text of a bone map file with the roles in `listed`."""
     bones = {role: roles.get(role) for role in listed}
     return json.dumps({"version": VERSION, "bones": bones}, indent=2, ensure_ascii=False) + "\n"
 
 
 def load(text: str | bytes) -> dict[str, str | None]:
-    """Corrections to the automatic map: None empties a role, and a role left out stays as found."""
+    """Reads a bone map file as corrections to the automatic map.
+
+    None empties a role, and a role that is left out stays as it was found.
+    """
     try:
         document = json.loads(text)
         if document["version"] > VERSION:

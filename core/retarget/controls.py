@@ -1,4 +1,4 @@
-"""Which bones get the keys, and their values: each one's move against what it would inherit."""
+"""Models a rig's controls and constraints, and converts bone transforms to local channels."""
 
 from dataclasses import dataclass, field
 
@@ -7,14 +7,14 @@ import numpy as np
 from .. import rotations as rot
 from ..arrays import BoolArray, FloatArray
 from ..framewise import Framewise
-from .skeleton import OBJECT, STILL, Move, Skeleton
+from .skeleton import IDENTITY, OBJECT, RigidTransform, Skeleton
 
 
 @dataclass(frozen=True)
-class Tie:
+class Constraint:
     """A constraint on a control, or on a helper bone that a control hangs from."""
 
-    # "parent", "location", "rotation", "aim", or "added": the other's local rotation on its own.
+    # "parent", "location", "rotation", "aim", or "added", which adds the target's local rotation.
     kind: str
     to: str
     influence: float = 1.0  # an added rotation may be inverted or multiplied
@@ -41,7 +41,7 @@ class Pole:
 
 @dataclass(frozen=True)
 class IkLimb:
-    """The IK controls that turn with the line from a limb's root to its end, not with a bone."""
+    """Rigify's IK controls of one limb, which follow the line from the limb's root to its end."""
 
     base: str  # sets the limb's swivel; its scale undoes the solver's shrinking
     pole: str
@@ -51,10 +51,12 @@ class IkLimb:
 
 @dataclass(frozen=True)
 class Controls:
+    """Which bones of a rig get keys, and how they inherit from each other."""
+
     body: dict[str, str]  # the character's bones, without the rig's machinery, and their parents
     # The controls that move as a bone of the body does. Without an entry, it is its own.
     following: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    ties: dict[str, tuple[Tie, ...]] = field(default_factory=dict)
+    constraints: dict[str, tuple[Constraint, ...]] = field(default_factory=dict)
     ik: dict[int, IkLimb] = field(default_factory=dict)  # by limb
     hinges: dict[int, Hinge] = field(default_factory=dict)  # by limb
     poles: dict[int, Pole] = field(default_factory=dict)  # by limb
@@ -64,20 +66,21 @@ class Controls:
     exact_hinges: bool = False  # IK bends the limbs only as they bend at rest, and twists forearms
 
     def of(self, bone: str) -> tuple[str, ...]:
+        """The controls that are keyed to move `bone`."""
         return self.following.get(bone, (bone,))
 
 
 @dataclass(frozen=True)
 class Sparse(Framewise):
-    """How reduced keys are placed."""
+    """The frames on which a reduced curve has keys, and its tolerance on each frame."""
 
-    keys: BoolArray  # (frames,), those that get one
+    keys: BoolArray  # (frames,), true where a frame gets a key
     allowance: FloatArray  # (frames,), by which the curve may miss a value
 
 
 @dataclass(frozen=True)
 class Channel:
-    """One control's pose, as Blender counts it. A single frame stands for all."""
+    """One control's local rotation, location and scale. A single frame stands for all."""
 
     bone: str
     follows: str
@@ -88,66 +91,92 @@ class Channel:
     shifts: Sparse | None = None  # in metres
 
 
-def channels(skeleton: Skeleton, controls: Controls, moves: dict[str, Move]) -> list[Channel]:
-    """For every control of the bones in `moves`. A control that is in it too has its own move."""
-    bones = [bone for bone in moves if bone in controls.body or bone == OBJECT]
+def channels(
+    skeleton: Skeleton, controls: Controls, transforms: dict[str, RigidTransform]
+) -> list[Channel]:
+    """The local channels that give every control the transform of the bone that it follows.
+
+    Parents and constraints are compensated for. A control that is itself in `transforms` gets that
+    transform instead.
+    """
+    bones = [bone for bone in transforms if bone in controls.body or bone == OBJECT]
     keyed = {control: bone for bone in bones for control in controls.of(bone)}
-    known = {OBJECT: STILL} | {control: moves[bone] for control, bone in keyed.items()} | moves
+    known = (
+        {OBJECT: IDENTITY}
+        | {control: transforms[bone] for control, bone in keyed.items()}
+        | transforms
+    )
 
-    def inherited(bone: str) -> Move:
-        move = actual(skeleton.parents[bone]) if bone != OBJECT else STILL
+    def inherited(bone: str) -> RigidTransform:
+        transform = actual(skeleton.parents[bone]) if bone != OBJECT else IDENTITY
         if bone in controls.unturned:
-            return move.turned_to(known[OBJECT].turn, skeleton.heads[bone])
-        return move
+            return transform.with_rotation(known[OBJECT].rotation, skeleton.heads[bone])
+        return transform
 
-    def actual(bone: str) -> Move:
+    def actual(bone: str) -> RigidTransform:
         if bone not in known:
             known[bone] = inherited(bone)  # what a cycle of constraints sees
-            for tie in controls.ties.get(bone, ()):
-                known[bone] = tied(bone, known[bone], tie)
+            for constraint in controls.constraints.get(bone, ()):
+                known[bone] = constrained(bone, known[bone], constraint)
         return known[bone]
 
-    def added(tie: Tie) -> FloatArray:
-        axes = skeleton.axes[tie.to]
-        local = axes.T @ rot.inverse(inherited(tie.to).turn) @ actual(tie.to).turn @ axes
-        return rot.partway(local, tie.influence)
+    def added(constraint: Constraint) -> FloatArray:
+        axes = skeleton.axes[constraint.to]
+        local = (
+            axes.T
+            @ rot.inverse(inherited(constraint.to).rotation)
+            @ actual(constraint.to).rotation
+            @ axes
+        )
+        return rot.partway(local, constraint.influence)
 
-    def tied(bone: str, move: Move, tie: Tie) -> Move:
-        if tie.kind == "parent":
-            return actual(tie.to).after(known[OBJECT].inverse().after(move))
-        if tie.kind == "added":
+    def constrained(bone: str, transform: RigidTransform, constraint: Constraint) -> RigidTransform:
+        if constraint.kind == "parent":
+            return actual(constraint.to).after(known[OBJECT].inverse().after(transform))
+        if constraint.kind == "added":
             axes = skeleton.axes[bone]
-            return move.turned_to(move.turn @ axes @ added(tie) @ axes.T, skeleton.heads[bone])
-        return _copying(skeleton, bone, move, tie, actual(tie.to))
+            return transform.with_rotation(
+                transform.rotation @ axes @ added(constraint) @ axes.T, skeleton.heads[bone]
+            )
+        return _apply_constraint(skeleton, bone, transform, constraint, actual(constraint.to))
 
     found = []
     for control, bone in keyed.items():
         axes, head = skeleton.axes[control], skeleton.heads[control]
-        base, move = inherited(control), known[control]
-        ties = controls.ties.get(control, ())
-        for tie in (each for each in ties if each.kind == "parent"):
-            base = tied(control, base, tie)
-        rotation = axes.T @ rot.inverse(base.turn) @ move.turn @ axes
-        for tie in (each for each in ties[::-1] if each.kind == "added"):
-            rotation = rotation @ rot.inverse(added(tie))
+        base, transform = inherited(control), known[control]
+        constraints = controls.constraints.get(control, ())
+        for constraint in (each for each in constraints if each.kind == "parent"):
+            base = constrained(control, base, constraint)
+        rotation = axes.T @ rot.inverse(base.rotation) @ transform.rotation @ axes
+        for constraint in (each for each in constraints[::-1] if each.kind == "added"):
+            rotation = rotation @ rot.inverse(added(constraint))
         if control in controls.unturned:
             base = actual(skeleton.parents[control])
         if control in controls.parent_located:
             axes = skeleton.axes[skeleton.parents[control]]
-        location = (base.back(move(head)) - head) @ axes
+        location = (base.apply_inverse(transform(head)) - head) @ axes
         found.append(Channel(control, bone, rotation.reshape(-1, 3, 3), location.reshape(-1, 3)))
     return found
 
 
-def _copying(skeleton: Skeleton, bone: str, move: Move, tie: Tie, other: Move) -> Move:
-    head, axes = skeleton.heads[bone], move.turn @ skeleton.axes[bone]
-    point = skeleton.heads[tie.to] + tie.along * (skeleton.tails[tie.to] - skeleton.heads[tie.to])
-    if tie.kind == "location":
-        return move.shifted(tie.influence * (other(point) - move(head)))
-    if tie.kind == "aim":
-        turn = rot.between(axes[..., 1], other(point) - move(head))
+def _apply_constraint(
+    skeleton: Skeleton,
+    bone: str,
+    transform: RigidTransform,
+    constraint: Constraint,
+    other: RigidTransform,
+) -> RigidTransform:
+    """The bone's transform after a location, rotation or aim constraint to the bone `other`."""
+    head, axes = skeleton.heads[bone], transform.rotation @ skeleton.axes[bone]
+    point = skeleton.heads[constraint.to] + constraint.along * (
+        skeleton.tails[constraint.to] - skeleton.heads[constraint.to]
+    )
+    if constraint.kind == "location":
+        return transform.shifted(constraint.influence * (other(point) - transform(head)))
+    if constraint.kind == "aim":
+        turn = rot.between(axes[..., 1], other(point) - transform(head))
     else:
-        turn = other.turn @ skeleton.axes[tie.to] @ rot.inverse(axes)
-    if not np.isclose(tie.influence, 1):
-        turn = rot.partway(turn, tie.influence)
-    return move.turned_to(turn @ move.turn, head)
+        turn = other.rotation @ skeleton.axes[constraint.to] @ rot.inverse(axes)
+    if not np.isclose(constraint.influence, 1):
+        turn = rot.partway(turn, constraint.influence)
+    return transform.with_rotation(turn @ transform.rotation, head)

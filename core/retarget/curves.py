@@ -1,4 +1,4 @@
-"""A clip on a target, as the values that its controls are keyed with."""
+"""Computes the animation curves that play a clip on a target."""
 
 from dataclasses import replace
 
@@ -12,28 +12,32 @@ from .bone_map import LEG, LIMB_ROLES, SIDES
 from .controls import Channel, channels
 from .fingers import pose_hand
 from .reduction import reduced
-from .skeleton import STILL, Move
+from .skeleton import IDENTITY, RigidTransform
 from .target import Target
 from .transfer import leg_scale, transfer
 
-_PLANTED = 0.7  # firmness
+_PLANTED = 0.7  # contact strength above which a foot counts as planted
 
 
-def body_moves(clip: Clip, target: Target, keying: Keying) -> dict[str, Move]:
-    """What the keys are to do to the body's bones as they stand, on all of the clip's motion."""
-    moves = _with_root(transfer(clip.motion, target), clip, target, keying.root_motion)
+def body_transforms(clip: Clip, target: Target, keying: Keying) -> dict[str, RigidTransform]:
+    """The transforms of the body's bones on all of the clip's frames, with root motion applied."""
+    transforms = _with_root(transfer(clip.motion, target), clip, target, keying.root_motion)
     if keying.body == "upper":
-        hips = moves[target.bones["Hips"]]
-        moves = {bone: Move(move.turn, move.shift - hips.shift) for bone, move in moves.items()}
-    return moves
+        hips = transforms[target.bones["Hips"]]
+        transforms = {
+            bone: RigidTransform(transform.rotation, transform.translation - hips.translation)
+            for bone, transform in transforms.items()
+        }
+    return transforms
 
 
 def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
-    moves = body_moves(clip, target, keying)
+    """The channels of every keyed control: body, IK controls, poles and fingers."""
+    transforms = body_transforms(clip, target, keying)
     legs = {target.bones.get(side + role) for side in SIDES for role in LEG}
     lower = legs | {target.bones["Hips"], target.root}
     lower |= set(target.skeleton.lineage(target.bones["Hips"]))
-    aimed, scales = _ik_controls(target, moves)
+    aimed, scales = _ik_controls(target, transforms)
     found = [
         replace(
             each,
@@ -41,78 +45,90 @@ def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
             location=each.location[clip.keyed],
             scale=scales[each.bone][clip.keyed] if each.bone in scales else None,
         )
-        for each in _from_rest(target, moves | aimed | _poles(target, moves))
+        for each in _from_rest(target, transforms | aimed | _poles(target, transforms))
         if keying.body == "all" or (each.follows in lower) == (keying.body == "lower")
     ]
     if keying.tolerance and clip.frames > 2:
         keyed = {
-            bone: Move(move.turn[clip.keyed], move.shift[clip.keyed])
-            for bone, move in moves.items()
+            bone: RigidTransform(transform.rotation[clip.keyed], transform.translation[clip.keyed])
+            for bone, transform in transforms.items()
         }
         planted = clip.motion.feet_firm()[clip.keyed] > _PLANTED
         found = reduced(found, keyed, planted, target, keying.tolerance, clip.motion.rate)
     if keying.hands != "keep" and keying.body != "lower":
         for side, hand in target.hands.items():
-            digits = pose_hand(target.skeleton, hand, target.into_t[side + "Hand"], keying.hands)
-            posed = channels(target.skeleton, target.controls, {hand.wrist: STILL} | digits)
+            digits = pose_hand(target.skeleton, hand, target.to_t_pose[side + "Hand"], keying.hands)
+            posed = channels(target.skeleton, target.controls, {hand.wrist: IDENTITY} | digits)
             found += [each for each in posed if each.follows != hand.wrist]
     return found
 
 
-def _from_rest(target: Target, moves: dict[str, Move]) -> list[Channel]:
-    """Keys count from the rest pose, which may not be the one in which the target stands."""
-    rest = target.skeleton.posed({bone: move.inverse() for bone, move in target.standing.items()})
-    moves = {bone: move.after(target.standing.get(bone, STILL)) for bone, move in moves.items()}
-    return channels(rest, target.controls, moves)
+def _from_rest(target: Target, transforms: dict[str, RigidTransform]) -> list[Channel]:
+    """Converts transforms of the standing pose to channels, which count from the rest pose."""
+    rest = target.skeleton.posed(
+        {bone: transform.inverse() for bone, transform in target.standing.items()}
+    )
+    transforms = {
+        bone: transform.after(target.standing.get(bone, IDENTITY))
+        for bone, transform in transforms.items()
+    }
+    return channels(rest, target.controls, transforms)
 
 
-def _poles(target: Target, moves: dict[str, Move]) -> dict[str, Move]:
-    """Each pole target goes where it asks the solver for the swivel that the limb has already."""
+def _poles(target: Target, transforms: dict[str, RigidTransform]) -> dict[str, RigidTransform]:
+    """Places each pole target so that the IK solver keeps the limb's swivel."""
     placed = {}
     for limb, pole in target.controls.poles.items():
         roles, head = LIMB_ROLES[limb], target.skeleton.heads[pole.control]
-        top, middle, end = (moves[target.bones[role]](target.head(role)) for role in roles)
-        turn = moves[target.bones[roles[0]]].turn
+        top, middle, end = (transforms[target.bones[role]](target.head(role)) for role in roles)
+        turn = transforms[target.bones[roles[0]]].rotation
         facing = (
             turn @ target.skeleton.axes[pole.first] @ (np.cos(pole.angle), 0, np.sin(pole.angle))
         )
         away = rot.frame(end - top, facing)[..., 1]
         distance = max(float(length(head - target.head(roles[1]))), target.lengths[limb].mean())
         foot = top + unit(end - top) * dot(middle - top, unit(end - top))[:, None]
-        placed[pole.control] = Move.taking(head, foot + distance * away, turn)
+        placed[pole.control] = RigidTransform.placing(head, foot + distance * away, turn)
     return placed
 
 
 def _ik_controls(
-    target: Target, moves: dict[str, Move]
-) -> tuple[dict[str, Move], dict[str, FloatArray]]:
-    """Their moves, and the scales that keep each limb's length."""
+    target: Target, transforms: dict[str, RigidTransform]
+) -> tuple[dict[str, RigidTransform], dict[str, FloatArray]]:
+    """The transforms of Rigify's IK controls, and the scales that keep each limb's length."""
     aimed, scales = {}, {}
     for limb, controls in target.controls.ik.items():
         top, _, end = rest = [target.head(role) for role in LIMB_ROLES[limb]]
-        carriers = [moves[target.bones[role]] for role in LIMB_ROLES[limb]]
-        upper, lower = np.diff([move(point) for move, point in zip(carriers, rest)], axis=0)
-        turn = rot.between(carriers[0].turn @ (end - top), upper + lower) @ carriers[0].turn
-        aimed[controls.base] = aimed[controls.pole] = carriers[0].turned_to(turn, top)
+        carriers = [transforms[target.bones[role]] for role in LIMB_ROLES[limb]]
+        upper, lower = np.diff(
+            [transform(point) for transform, point in zip(carriers, rest)], axis=0
+        )
+        turn = rot.between(carriers[0].rotation @ (end - top), upper + lower) @ carriers[0].rotation
+        aimed[controls.base] = aimed[controls.pole] = carriers[0].with_rotation(turn, top)
         bend = np.arctan2(length(np.cross(upper, lower)), dot(upper, lower))
         scales[controls.base] = 1 / np.interp(bend, controls.bends, controls.shares)
     return aimed, scales
 
 
-def _with_root(moves: dict[str, Move], clip: Clip, target: Target, mode: str) -> dict[str, Move]:
+def _with_root(
+    transforms: dict[str, RigidTransform], clip: Clip, target: Target, mode: str
+) -> dict[str, RigidTransform]:
+    """Adds the transforms of the bones above the hips for one root-motion mode."""
     path, hips = clip.path * leg_scale(clip.motion, target), target.bones["Hips"]
     if mode == "in-place":
-        moves = {bone: move.shifted(-path) for bone, move in moves.items()}
+        transforms = {bone: transform.shifted(-path) for bone, transform in transforms.items()}
     elif mode != "hips" and target.root != hips:
-        moves[target.root] = Move(rot.about_z(clip.heading), path)
+        transforms[target.root] = RigidTransform(rot.about_z(clip.heading), path)
 
-    still = Move(rot.about_z(0 * clip.heading), 0 * path)
+    still = RigidTransform(rot.about_z(0 * clip.heading), 0 * path)
     above = target.skeleton.lineage(hips)
     if target.standing and above and above[0] in target.controls.body:
-        moves.setdefault(above[0], still)
+        transforms.setdefault(above[0], still)
     # Hips that are connected to their parent cannot travel, so the nearest bone that can does.
     free = [bone for bone in above if bone not in target.controls.fixed]
     if hips in target.controls.fixed:
-        turn = moves.get(free[-1], still).turn
-        moves[free[-1]] = Move.taking(target.head("Hips"), moves[hips](target.head("Hips")), turn)
-    return moves
+        turn = transforms.get(free[-1], still).rotation
+        transforms[free[-1]] = RigidTransform.placing(
+            target.head("Hips"), transforms[hips](target.head("Hips")), turn
+        )
+    return transforms

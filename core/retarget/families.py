@@ -1,4 +1,4 @@
-"""What each family of rigs calls its bones.
+"""Tables of the bone names that each family of rigs uses.
 
 A name is written in lower case without its side, numbers, separators and the rig's own prefix:
 `Character1_LeftUpLeg` is `upleg`. The names of a role are separated by spaces, likeliest first.
@@ -35,7 +35,7 @@ FAMILIES: dict[str, dict[str, str]] = {
         "UpLeg": "足",
         "Leg": "ひざ 膝",
         "Foot": "足首",
-        "ToeBase": "足先ex つま先 爪先",
+        "ToeBase": "足先ex つま先 爪先 足首先",
     },
     "MMD, translated": {
         "Shoulder": "shoulder",
@@ -75,36 +75,9 @@ FILLERS = {"mixamorig", "bip", "cc", "j", "c", "x", "def", "org", "jnt", "joint"
 TWISTS = {"twist", "roll", "捩"}
 THUMBS = {"thumb", "親指"}
 # Words of bones that are no part of a limb, whatever their shape and the rest of their name.
-ACCESSORIES = {
-    *[
-        "hair",
-        "ponytail",
-        "pigtail",
-        "twintail",
-        "braid",
-        "skirt",
-        "dress",
-        "cape",
-        "cloak",
-        "coat",
-        "sleeve",
-        "ribbon",
-        "scarf",
-    ],
-    *["tail", "wing", "weapon", "sword", "shield", "slot", "socket", "prop", "item", "attach"],
-    *[
-        "髪",
-        "ツインテ",
-        "三つ編み",
-        "スカート",
-        "袖",
-        "リボン",
-        "マント",
-        "尻尾",
-        "しっぽ",
-        "翼",
-        "羽",
-        "武器",
-        "ダミー",
-    ],
-}
+_ACCESSORIES = (
+    "hair ponytail pigtail twintail braid skirt dress cape cloak coat sleeve ribbon scarf",
+    "tail wing weapon sword shield slot socket prop item attach",
+    "髪 ツインテ 三つ編み スカート 袖 リボン マント 尻尾 しっぽ 翼 羽 武器 ダミー",
+)
+ACCESSORIES = {word for line in _ACCESSORIES for word in line.split()}

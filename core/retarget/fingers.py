@@ -1,4 +1,4 @@
-"""A rig's fingers, and the fixed poses that stand in for captured ones."""
+"""Finds a rig's fingers, and poses them in one of the preset hand poses."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from .. import rotations as rot
 from ..arrays import FloatArray, length, unit
 from .families import ACCESSORIES, THUMBS, TWISTS
 from .naming import words
-from .skeleton import STILL, Move, Skeleton
+from .skeleton import IDENTITY, RigidTransform, Skeleton
 
 # Per pose: each finger joint's bend in degrees, and where the thumb's three bones point. Directions
 # are for the left hand in the T-pose, whose fingers point along X, thumb to -Y and palm down.
@@ -25,7 +25,7 @@ _NO_FINGER = {"ik", *TWISTS, *ACCESSORIES}
 
 @dataclass(frozen=True)
 class Hand:
-    """Each digit's bones run from its knuckle to its tip."""
+    """The bones of one hand. Each digit's run from its knuckle to its tip."""
 
     wrist: str
     thumb: list[str]
@@ -33,7 +33,7 @@ class Hand:
 
 
 def find_hand(skeleton: Skeleton, wrist: str) -> Hand | None:
-    """None unless the hand has a thumb and a finger."""
+    """Finds the digits below `wrist`. Returns None unless there is a thumb and a finger."""
 
     def reach(bone: str) -> float:
         return float(length(skeleton.heads[bone] - skeleton.heads[wrist]))
@@ -55,7 +55,10 @@ def find_hand(skeleton: Skeleton, wrist: str) -> Hand | None:
 
 
 def palm_down(skeleton: Skeleton, hand: Hand, outward: FloatArray, guess: FloatArray) -> FloatArray:
-    """The turn that points the hand `outward` with its thumb forward. A mitten trusts `guess`."""
+    """The rotation that points the hand `outward`, palm down and thumb forward.
+
+    A hand with fewer than three fingers takes its roll from `guess`.
+    """
     knuckles = np.array([skeleton.heads[finger[0]] for finger in hand.fingers])
     along = knuckles.mean(0) - skeleton.heads[hand.wrist]
     if len(knuckles) < 3:
@@ -63,18 +66,27 @@ def palm_down(skeleton: Skeleton, hand: Hand, outward: FloatArray, guess: FloatA
     return rot.frame(outward, -rot.Y) @ rot.frame(along, knuckles[0] - knuckles[-1]).T
 
 
-def pose_hand(skeleton: Skeleton, hand: Hand, into_t: FloatArray, pose: str) -> dict[str, Move]:
-    """The digits' moves on a hand at rest. `into_t` turns that hand into the T-pose."""
+def pose_hand(
+    skeleton: Skeleton, hand: Hand, to_t_pose: FloatArray, pose: str
+) -> dict[str, RigidTransform]:
+    """The digits' transforms for a preset pose, on a hand at rest.
+
+    `to_t_pose` rotates that hand into the T-pose.
+    """
     bends, thumb = _POSES[pose]
     pitch = np.radians(np.cumsum(bends))
     curled = np.column_stack([np.cos(pitch), np.zeros(3), -np.sin(pitch)])
-    along = into_t @ (skeleton.heads[hand.fingers[0][0]] - skeleton.heads[hand.wrist])
-    moves = {}
+    along = to_t_pose @ (skeleton.heads[hand.fingers[0][0]] - skeleton.heads[hand.wrist])
+    transforms = {}
     for digit, aims in ((hand.thumb, np.array(thumb)), *((each, curled) for each in hand.fingers)):
         steps = unit(np.diff([skeleton.heads[bone] for bone in digit], axis=0))
-        move = STILL
-        for joint, (bone, aim) in enumerate(zip(digit, aims * (np.sign(along[0]), 1, 1) @ into_t)):
-            pointing = move.turn @ steps[min(joint, len(steps) - 1)]
-            move = move.turned_to(rot.between(pointing, aim) @ move.turn, skeleton.heads[bone])
-            moves[bone] = move
-    return moves
+        transform = IDENTITY
+        for joint, (bone, aim) in enumerate(
+            zip(digit, aims * (np.sign(along[0]), 1, 1) @ to_t_pose)
+        ):
+            pointing = transform.rotation @ steps[min(joint, len(steps) - 1)]
+            transform = transform.with_rotation(
+                rot.between(pointing, aim) @ transform.rotation, skeleton.heads[bone]
+            )
+            transforms[bone] = transform
+    return transforms

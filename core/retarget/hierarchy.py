@@ -1,4 +1,4 @@
-"""Completes a rig's hierarchy into a body: hips that carry all, and limbs of three joints."""
+"""Completes a rig's hierarchy so that the hips carry the body and each limb has three joints."""
 
 from collections.abc import Set
 from dataclasses import replace
@@ -16,6 +16,7 @@ _ON_BONE = 0.02  # of a bone's length, within which another lies on it
 
 
 def is_bone(name: str) -> bool:
+    """Whether `name` is a real bone, and not the armature object or a virtual joint."""
     return name != OBJECT and not name.startswith(_VIRTUAL)
 
 
@@ -41,7 +42,7 @@ def complete(
         body |= dict.fromkeys(beyond, name) | {name: roles[lower]}
         bones[end] = name
 
-    chains = [("Hips", "Chest", "Head")]
+    chains: list[tuple[str, ...]] = [("Hips", "Chest", "Head")]
     for side in SIDES:
         chains += [("Chest", *(side + r for r in ARM)), ("Hips", *(side + r for r in LEG))]
     for chain in chains:
@@ -52,7 +53,11 @@ def complete(
             if tree.below(below, above):
                 raise SolocapError(f"the {lower} ({below!r}) must hang from the {upper}")
             # The spine moves as a whole. Elsewhere the bones in between may serve something else.
-            top = tree.below(tree.fork(above, below), below)[0] if lower == "Chest" else below
+            top = (
+                tree.below(tree.common_ancestor(above, below), below)[0]
+                if lower == "Chest"
+                else below
+            )
             body[top] = above
     return skeleton, body, bones
 
@@ -65,10 +70,10 @@ def _tip(skeleton: Skeleton, bone: str) -> tuple[FloatArray, list[str]]:
     return np.median(skeleton.points(beyond), 0) if beyond else skeleton.tails[bone], beyond
 
 
-def riders(skeleton: Skeleton, bones: BoneMap, taken: Set[str]) -> dict[str, str]:
-    """Bones that lie along a limb's bone without hanging from it, each with that bone.
+def coincident_bones(skeleton: Skeleton, bones: BoneMap, taken: Set[str]) -> dict[str, str]:
+    """Maps each bone that lies along a limb bone, without being its child, to that limb bone.
 
-    MMD's D bones and a control rig's deforming bones are such, once a file format has dropped
+    MMD's D bones and a control rig's deforming bones are like this once a file format has dropped
     their constraints. Bones in `taken` are left out.
     """
     found: dict[str, str] = {}

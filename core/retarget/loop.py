@@ -1,4 +1,4 @@
-"""Finds a motion's best cycle, and closes it."""
+"""Finds the best cycle in a motion, and closes it into a seamless loop."""
 
 from dataclasses import replace
 
@@ -20,7 +20,11 @@ _STANDING = 0.08  # m/s
 
 
 def find_cycle(motion: Motion) -> tuple[int, int]:
-    """The two frames most alike in pose and velocity, for how much happens between them."""
+    """The first and last frame of the best cycle.
+
+    They are the two frames most alike in pose and velocity, relative to how much moves between
+    them.
+    """
     frames = len(motion.root)
     shortest, longest = (max(round(seconds * motion.rate), 2) for seconds in _CYCLE_S)
     if frames <= shortest:
@@ -44,7 +48,7 @@ def find_cycle(motion: Motion) -> tuple[int, int]:
 
 
 def close(cycle: Motion) -> Motion:
-    """The cycle with its last frame like its first, going straight along -Y or staying put."""
+    """Makes the last frame match the first, and turns the cycle to travel along -Y or stay put."""
     travel = (cycle.root[-1] - cycle.root[0]) * (1, 1, 0)
     heading = cycle.heading().mean()
     if length(travel) * cycle.rate < _STANDING * (len(cycle.root) - 1):
@@ -68,7 +72,10 @@ def close(cycle: Motion) -> Motion:
 def _closed(
     values: FloatArray, last: FloatArray, sign: FloatArray | float, rate: float
 ) -> FloatArray:
-    """`values` ending at `last`, as fast as they start. `sign` is -1 after a quaternion's turn."""
+    """Blends `values` to end at `last`, with the velocity that they start with.
+
+    `sign` is -1 where a quaternion has gone through a full turn.
+    """
     count = len(values) - 1
     frames = np.arange(count + 1.0).reshape((-1,) + (1,) * (values.ndim - 1))
     values = values + (last - values[-1]) * frames / count
@@ -81,7 +88,7 @@ def _closed(
 
 
 def repeated(cycle: Motion, times: int) -> Motion:
-    """A closed cycle played several times over."""
+    """Repeats a closed cycle, carrying its travel forward."""
     count = len(cycle.root) - 1
     laps, frames = np.divmod(np.arange(times * count + 1), count)
     root = cycle.root[frames] + laps[:, None] * (cycle.root[-1] - cycle.root[0])

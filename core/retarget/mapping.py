@@ -21,7 +21,7 @@ _AT_TIP = 0.35  # of a shin's length, within which a loose foot starts from its 
 def find_roles(
     skeleton: Skeleton, corrections: Mapping[str, str | None], skin: Callable[[], Skin] = dict
 ) -> BoneMap:
-    """As many roles as can be told. The user's `corrections` win, and guide the rest.
+    """Finds a bone for as many roles as possible. The user's `corrections` win, and guide the rest.
 
     `skin` is only called where names leave a doubt, since reading it takes time.
     """
@@ -51,12 +51,15 @@ def find_roles(
     else:
         hips, chests = names.of_role("Hips"), names.of_role("Chest")
         roles = dict(zip(["Hips"], hips)) | dict(zip(["Chest"], chests[::-1])) | roles
-    chosen = (roles if given else _facing_its_toes(skeleton, roles)) | dict(corrections)
+    chosen = (roles if given else _with_sides_corrected(skeleton, roles)) | dict(corrections)
     return {role: bone for role in ROLES if (bone := chosen.get(role))}
 
 
-def _facing_its_toes(skeleton: Skeleton, roles: BoneMap) -> BoneMap:
-    """A rig whose sides are named as its viewer sees them would walk backwards."""
+def _with_sides_corrected(skeleton: Skeleton, roles: BoneMap) -> BoneMap:
+    """Swaps left and right if the toes would otherwise point backwards.
+
+    Some rigs name their sides as the viewer sees them.
+    """
     needed = [side + role for side in SIDES for role in ("UpLeg", "Arm", "Foot", "ToeBase")]
     if not set(needed) <= roles.keys():
         return roles
@@ -71,7 +74,7 @@ def _facing_its_toes(skeleton: Skeleton, roles: BoneMap) -> BoneMap:
 
 
 def _shaped_limbs(skeleton: Skeleton, skin: Skin) -> BoneMap:
-    """A rig that lies in the world still stands along its own Z or Y."""
+    """Finds the limbs by shape, trying as up the world's axis and then the rig's own Z and Y."""
     found: BoneMap = {}
     for up in (skeleton.up, rot.Z, rot.Y):
         found = max(found, shaped_limbs(replace(skeleton, up=up), skin), key=len)
@@ -81,7 +84,7 @@ def _shaped_limbs(skeleton: Skeleton, skin: Skin) -> BoneMap:
 
 
 def _end(skeleton: Skeleton, roles: BoneMap, limb: tuple[str, ...], guess: str | None) -> BoneMap:
-    """The hand or foot that no name gives, if the limb has one."""
+    """Finds a limb's unnamed hand or foot, if it has one."""
     upper, lower = (roles[role] for role in limb[:2])
     size, ignored = length(skeleton.heads[lower] - skeleton.heads[upper]), accessories(skeleton)
     beyond = [
@@ -96,7 +99,7 @@ def _end(skeleton: Skeleton, roles: BoneMap, limb: tuple[str, ...], guess: str |
     if guess or carriers:
         return {limb[2]: guess or max(carriers, key=lambda b: len(skeleton.descendants(b)))}
     # A foot that was an IK target hangs from the root.
-    hips = skeleton.fork(*(roles[each[0]] for each in LIMB_ROLES if each[0] in roles))
+    hips = skeleton.common_ancestor(*(roles[each[0]] for each in LIMB_ROLES if each[0] in roles))
     gaps = {
         bone: length(skeleton.heads[bone] - skeleton.tails[lower]) / size
         for bone in skeleton.parents
@@ -107,11 +110,12 @@ def _end(skeleton: Skeleton, roles: BoneMap, limb: tuple[str, ...], guess: str |
 
 
 def _torso(skeleton: Skeleton, names: Names, roles: BoneMap) -> BoneMap:
+    """Finds the root, hips, chest and head from the limbs."""
     # A Biped hangs its thighs from the spine, and its collar bones from the neck.
-    fork = skeleton.fork(*(roles[limb[0]] for limb in LIMB_ROLES))
+    fork = skeleton.common_ancestor(*(roles[limb[0]] for limb in LIMB_ROLES))
     called_hips = [bone for bone in skeleton.lineage(fork) if bone in names.of_role("Hips")]
     hips = roles.get("Hips") or (called_hips[-1] if called_hips else fork)
-    chest = roles.get("Chest") or skeleton.fork(roles["LeftArm"], roles["RightArm"])
+    chest = roles.get("Chest") or skeleton.common_ancestor(roles["LeftArm"], roles["RightArm"])
     if chest in names.of_role("Neck"):
         chest = skeleton.parents[chest]
     if chest == fork:
@@ -128,7 +132,7 @@ def _torso(skeleton: Skeleton, names: Names, roles: BoneMap) -> BoneMap:
 
 
 def _loose_chest(skeleton: Skeleton, names: Names, roles: BoneMap) -> str | None:
-    """The last bone of the spine below the shoulders, where they do not hang from it.
+    """The last spine bone below the shoulders, on a rig whose arms do not hang from the spine.
 
     A control rig that was exported with its deforming bones alone has lost those links.
     """
@@ -143,7 +147,8 @@ def _loose_chest(skeleton: Skeleton, names: Names, roles: BoneMap) -> str | None
 
 
 def _collar(skeleton: Skeleton, names: Names, roles: BoneMap, side: str) -> BoneMap:
-    fork = skeleton.fork(roles["LeftArm"], roles["RightArm"])
+    """Finds one side's collar bone."""
+    fork = skeleton.common_ancestor(roles["LeftArm"], roles["RightArm"])
     between = skeleton.below(fork, roles[side + "Arm"])[:-1]
     named = [bone for bone in names.of_role(side + "Shoulder") if bone not in roles.values()]
     collars = [bone for bone in named if bone in between] or between or named
@@ -151,6 +156,7 @@ def _collar(skeleton: Skeleton, names: Names, roles: BoneMap, side: str) -> Bone
 
 
 def _toe(skeleton: Skeleton, names: Names, roles: BoneMap, side: str) -> BoneMap:
+    """Finds one side's toe bone."""
     if not (foot := roles.get(side + "Foot")):
         return {}
     heads = skeleton.heads

@@ -26,12 +26,16 @@ _Affix = tuple[str, str]  # the words before and after those that name a role
 
 @lru_cache(4096)
 def words(bone: str) -> tuple[str, ...]:
-    """In lower case, without a namespace. Full-width letters count as plain ones."""
+    """Splits a bone's name into lower-case words, without its namespace.
+
+    Full-width letters count as plain ones.
+    """
     name = re.split("[:|]", unicodedata.normalize("NFKC", bone))[-1]
     return tuple(word.lower() for word in _TOKEN.findall(name))
 
 
 def side_of(bone: str) -> str:
+    """The side in a bone's name: "Left", "Right" or ""."""
     return next((SIDE_WORDS[word] for word in words(bone) if word in SIDE_WORDS), "")
 
 
@@ -45,10 +49,11 @@ def accessories(skeleton: Skeleton) -> set[str]:
 
 
 class Names:
-    """A skeleton's bones by side and by what they are called, whatever the rig's prefix.
+    """An index of a skeleton's bones by side and name, whatever the rig's prefix.
 
-    A convention is a family with the words that the rig puts around its names. They are ranked by
-    how many roles they name, so `Hero_LeftArm` beats `LeftArm_IK` on a rig that has both kinds.
+    A convention is a family with the words that the rig puts around its names. Conventions are
+    ranked by how many roles they name, so `Hero_LeftArm` beats `LeftArm_IK` on a rig that has both
+    kinds.
     """
 
     def __init__(self, skeleton: Skeleton) -> None:
@@ -73,7 +78,7 @@ class Names:
         return [bone for key in keys.split() for bone in named.get((side, key), ())]
 
     def of_role(self, role: str, convention: tuple[str, _Affix] | None = None) -> list[str]:
-        """Likeliest first, in the rig's own convention unless another is given."""
+        """The bones named as `role`, likeliest first, by default in the rig's own convention."""
         family, affix = convention or self.conventions[0]
         if role in CENTRE:
             found = [self._called(CENTRE[role], "", each) for each in (affix, ("", ""))]
@@ -83,12 +88,20 @@ class Names:
 
 
 def named_limbs(skeleton: Skeleton, names: Names, skin: Callable[[], Skin]) -> BoneMap:
-    """Per limb, the likeliest named bones that hang from each other. It may lack any of them."""
+    """Finds the likeliest chain of named bones for each limb. Any role may be missing."""
 
     def faults(bones: tuple[str, ...]) -> float:
         sizes = length(np.diff(skeleton.points(bones), axis=0)) + 1e-9
         lopsided = len(bones) == 3 and abs(np.log(sizes[0] / sizes[1])) > _LOPSIDED
-        return sum(not skeleton.below(a, b) for a, b in pairwise(bones)) + 1.5 * lopsided
+        # A bone that starts where the other side's does is half of the pelvis, whatever its name.
+        siblings = skeleton.children(skeleton.parents[bones[0]])
+        central = any(
+            side_of(other) not in ("", side_of(bones[0]))
+            and length(skeleton.heads[other] - skeleton.heads[bones[0]]) < 0.01 * sizes.sum()
+            for other in siblings
+        )
+        detached = sum(not skeleton.below(a, b) for a, b in pairwise(bones))
+        return detached + 1.5 * lopsided + 0.5 * central
 
     def best(limb: tuple[str, ...], convention: tuple[str, _Affix]) -> BoneMap:
         named = {r: bones[:_MOST_CHOICES] for r in limb if (bones := names.of_role(r, convention))}

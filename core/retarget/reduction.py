@@ -1,4 +1,4 @@
-"""Chooses few Bezier keys, so that no joint strays from the motion and planted feet stay."""
+"""Keyframe reduction: few Bezier keys that keep every joint within a tolerance."""
 
 from dataclasses import replace
 
@@ -10,35 +10,36 @@ from .. import rotations as rot
 from ..arrays import BoolArray, FloatArray, length
 from .bone_map import SIDES
 from .controls import Channel, Sparse
-from .skeleton import OBJECT, Move
+from .skeleton import OBJECT, RigidTransform
 from .target import Target
 
-_FIRST_SHARE = 0.4  # of the tolerance, that one curve may use until the joints say otherwise
-_MARGIN = 0.85  # of it, that the joints are held to: the check is of first order
-_SLIDE = 0.012  # legs a second, that reducing may add to a planted foot
-_FLESH = 0.15  # of the leg's length, beyond the last joint that a bone carries
+_FIRST_SHARE = 0.4  # of the tolerance, which one curve may use in the first round
+_MARGIN = 0.85  # of the tolerance, which the joints are held to, since the check is of first order
+_SLIDE = 0.012  # foot slide that reduction may add, in leg lengths a second
+_FLESH = 0.15  # how far the skin reaches beyond a bone's last joint, in leg lengths
 _ROUNDS = 8
 
 
 def slopes_of(values: FloatArray) -> FloatArray:
-    """Per frame, of `values` (frames, components)."""
+    """The derivative per frame of `values` (frames, components)."""
     return np.gradient(values, axis=0) if len(values) > 1 else np.zeros_like(values)
 
 
-def _through(values: FloatArray, keys: BoolArray) -> FloatArray:
+def _spline_through(values: FloatArray, keys: BoolArray) -> FloatArray:
+    """Evaluates on every frame the Hermite spline through the keyed frames."""
     frames = np.arange(len(values))
     return CubicHermiteSpline(frames[keys], values[keys], slopes_of(values)[keys])(frames)
 
 
 def choose_keys(values: FloatArray, sparse: Sparse) -> BoolArray:
-    """Its keys, both ends, and more until no frame's values are missed by more than its allowance.
+    """Adds keys to those of `sparse` until the curve is within its tolerance on every frame.
 
-    Each round splits every stretch that fails at its worst frame.
+    Both ends get a key. Each round splits every failing segment at its worst frame.
     """
     keys = sparse.keys.copy()
     keys[[0, -1]] = True
     while not keys.all():
-        excess = length(_through(values, keys) - values) / sparse.allowance * ~keys
+        excess = length(_spline_through(values, keys) - values) / sparse.allowance * ~keys
         worst = np.maximum.reduceat(excess, np.flatnonzero(keys))[keys.cumsum() - 1]
         if not (splits := (excess > 1) & (excess == worst)).any():
             break
@@ -48,23 +49,28 @@ def choose_keys(values: FloatArray, sparse: Sparse) -> BoolArray:
 
 def reduced(
     found: list[Channel],
-    moves: dict[str, Move],
+    transforms: dict[str, RigidTransform],
     planted: BoolArray,
     target: Target,
     tolerance: float,
     rate: float,
 ) -> list[Channel]:
-    """`moves` are the bones' on the same frames, and `planted` (frames, 2) says when each foot is.
+    """Chooses the keys of each channel, so that no joint moves by more than `tolerance` metres.
 
-    Wherever the curves' errors add up to too much at a joint, those that carry it get less room.
+    `transforms` are the bones' on the same frames, and `planted` (frames, 2) says when each foot is
+    planted. Where the curves' errors add up to too much at a joint, or slide a planted foot, the
+    curves that carry it get a tighter tolerance.
     """
     body, count = replace(target.skeleton, parents=target.controls.body), len(planted)
     points = [
-        (bone, moves[bone](body.heads[bone])) for bone in target.bones.values() if bone in moves
+        (bone, transforms[bone](body.heads[bone]))
+        for bone in target.bones.values()
+        if bone in transforms
     ]
     for side, sole in zip(SIDES, target.soles):
         points += [
-            (target.bones[side + "Foot"], moves[target.bones[side + "Foot"]](spot)) for spot in sole
+            (target.bones[side + "Foot"], transforms[target.bones[side + "Foot"]](spot))
+            for spot in sole
         ]
     places = np.stack([place for _, place in points], 1)
     carries = np.array(
@@ -72,7 +78,9 @@ def reduced(
     )
     # Of a bone's controls, one is in charge at a time; they are checked through the first.
     leads = [each.bone == target.controls.of(each.follows)[0] for each in found]
-    levers = [places - moves[each.follows](body.heads[each.follows])[:, None] for each in found]
+    levers = [
+        places - transforms[each.follows](body.heads[each.follows])[:, None] for each in found
+    ]
     reaches = [
         length(lever[:, mask]).max(initial=0) + _FLESH * target.leg
         for lever, mask in zip(levers, carries)
@@ -89,13 +97,14 @@ def reduced(
             )
             keys[index, 1] = choose_keys(each.location, Sparse(keys[index, 1], room[index]))
             if leads[index]:
-                axes = moves[each.follows].turn @ body.axes[each.bone]
+                axes = transforms[each.follows].rotation @ body.axes[each.bone]
                 turn = rot.to_vector(
-                    rot.inverse(each.rotation) @ rot.from_quaternion(_through(wxyz, keys[index, 0]))
+                    rot.inverse(each.rotation)
+                    @ rot.from_quaternion(_spline_through(wxyz, keys[index, 0]))
                 )
                 shift = rot.rotate(
                     rot.inverse(each.rotation),
-                    _through(each.location, keys[index, 1]) - each.location,
+                    _spline_through(each.location, keys[index, 1]) - each.location,
                 )
                 moved = (
                     np.cross(rot.rotate(axes, turn)[:, None], levers[index])

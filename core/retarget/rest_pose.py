@@ -1,4 +1,4 @@
-"""Checks a rig's rest pose, and finds a standing pose for a rig whose rest pose is none."""
+"""Validates a rig's rest pose, and finds a standing pose for a rig that does not rest standing."""
 
 from itertools import pairwise
 
@@ -7,16 +7,16 @@ import numpy as np
 from .. import rotations as rot
 from ..arrays import FloatArray, length, unit
 from ..errors import SolocapError
-from .bone_map import ARM, LIMB_ROLES, SIDES, BoneMap
+from .bone_map import ARM, LEG, LIMB_ROLES, SIDES, BoneMap
 from .hierarchy import is_bone
-from .skeleton import OBJECT, Move, Skeleton
+from .skeleton import OBJECT, RigidTransform, Skeleton
 
-_FAR = 3.0  # times the longest limb or the torso, that no bone is from its parent
-_UNEVEN = 2.0  # times, by which no limb is longer than its twin
-_FOLDED = 0.7  # cosine within which a thigh runs up the spine
-_LYING = 0.5  # cosine of the torso's lean
-_SUNK = 0.3  # of the leg's length, by which ankles under the floor are not meant to be there
-_ANKLE = 0.09  # of the leg's length, above the floor
+_FAR = 3.0  # the greatest distance of a bone from its parent, in lengths of the longest limb
+_UNEVEN = 2.0  # the greatest ratio of a limb's length to that of the other side's
+_FOLDED = -0.6  # cosine between a leg and the spine, above which the body does not stand
+_LYING = 0.5  # cosine between the torso and the vertical, below which the body lies
+_SUNK = 0.3  # depth of the ankles under the floor, in leg lengths, beyond which the rig is lifted
+_ANKLE = 0.09  # usual height of an ankle, in leg lengths
 _FOOT = np.array([0, -0.93, -0.37])  # from the ankle to the toes, standing
 
 
@@ -57,42 +57,49 @@ def check_rest_pose(body: Skeleton, bones: BoneMap) -> None:
                 )
 
 
-def standing_pose(skeleton: Skeleton, bones: BoneMap, ground: float) -> dict[str, Move]:
-    """Every bone's move into a pose that stands on the floor; none if the rest pose does.
+def standing_pose(skeleton: Skeleton, bones: BoneMap, ground: float) -> dict[str, RigidTransform]:
+    """Each bone's transform into a pose that stands on the floor. Empty if the rest pose does.
 
     `ground` is the height of the world's floor over the armature's origin. Some BVH skeletons rest
     with all bones along one axis, and files may rest lying down, or with their hips on the floor.
     """
     hips, leg = _middle(skeleton, bones, "UpLeg"), _limb_lengths(skeleton, bones)[0].sum()
     torso = unit(_middle(skeleton, bones, "Arm") - hips)
-    thighs = [np.diff(skeleton.points(bones[r] for r in limb[:2]), axis=0) for limb in LIMB_ROLES]
+    legs = [skeleton.heads[bones[s + "Foot"]] - skeleton.heads[bones[s + "UpLeg"]] for s in SIDES]
     world = rot.between(rot.Z, skeleton.up)
     turns = {}
-    if (unit(np.vstack(thighs[::2])) @ torso).max() > _FOLDED:
-        turns = {bone: world @ turn for bone, turn in _unfolded(skeleton, bones).items()}
+    if (unit(np.array(legs)) @ torso).max() > _FOLDED:
+        turns = {bone: world @ turn for bone, turn in _t_pose_rotations(skeleton, bones).items()}
     elif torso @ skeleton.up < _LYING and torso[2] < _LYING:  # or the user has tipped the object
         across = skeleton.heads[bones["LeftUpLeg"]] - hips
-        turns[OBJECT] = world @ _uprighting(square(torso, np.cos(np.radians(30))), across)
+        turns[OBJECT] = world @ _upright_rotation(
+            snap_to_axis(torso, np.cos(np.radians(30))), across
+        )
     else:
         ankle = _middle(skeleton, bones, "Foot") @ skeleton.up
         crown = max(head @ skeleton.up for head in skeleton.heads.values())
         if abs(ground) > 1e-3 * leg or not ankle + _SUNK * leg < 0 < crown:
             return {}
 
-    moves = {OBJECT: Move.taking(hips, hips, turns.get(OBJECT, np.eye(3)))}
+    transforms = {OBJECT: RigidTransform.placing(hips, hips, turns.get(OBJECT, np.eye(3)))}
     for bone in skeleton.descendants(OBJECT):
-        carrier = moves[skeleton.parents[bone]]
-        moves[bone] = carrier.turned_to(turns.get(bone, carrier.turn), skeleton.heads[bone])
-    posed = skeleton.posed(moves)
+        carrier = transforms[skeleton.parents[bone]]
+        transforms[bone] = carrier.with_rotation(
+            turns.get(bone, carrier.rotation), skeleton.heads[bone]
+        )
+    posed = skeleton.posed(transforms)
     levels = [(role, _ANKLE) for role in ("LeftFoot", "RightFoot")]
     levels += [(role, _ANKLE / 3) for role in ("LeftToeBase", "RightToeBase") if role in bones]
     sole = min(posed.heads[bones[role]] @ skeleton.up - share * leg for role, share in levels)
     if bones["Hips"] != OBJECT:
-        del moves[OBJECT]
-    return {bone: move.shifted((ground - sole) * skeleton.up) for bone, move in moves.items()}
+        del transforms[OBJECT]
+    return {
+        bone: transform.shifted((ground - sole) * skeleton.up)
+        for bone, transform in transforms.items()
+    }
 
 
-def square(direction: FloatArray, within: float) -> FloatArray:
+def snap_to_axis(direction: FloatArray, within: float) -> FloatArray:
     """The nearest axis if the cosine to it is above `within`, or else the direction itself."""
     direction = unit(direction)
     nearest = abs(direction).argmax()
@@ -101,15 +108,18 @@ def square(direction: FloatArray, within: float) -> FloatArray:
     )
 
 
-def _uprighting(up: FloatArray, left: FloatArray) -> FloatArray:
-    """The turn that takes `up` to Z, and `left` as near to X as it can."""
+def _upright_rotation(up: FloatArray, left: FloatArray) -> FloatArray:
+    """The rotation that takes `up` to Z, and `left` as near to X as it can."""
     if length(np.cross(unit(up), unit(left))) < 0.05:
         raise SolocapError("its rest pose does not show which way it faces; rest it in a T-pose")
     return rot.frame(rot.Z, rot.X) @ rot.frame(up, left).T
 
 
-def _unfolded(skeleton: Skeleton, bones: BoneMap) -> dict[str, FloatArray]:
-    """Turns into a T-pose. Where bones fork shows the facing, and limbs keep the chest's."""
+def _t_pose_rotations(skeleton: Skeleton, bones: BoneMap) -> dict[str, FloatArray]:
+    """The bone rotations that unfold a skeleton into a T-pose.
+
+    The offsets of the hips and the shoulders show which way it faces.
+    """
 
     def way(start: str, end: str) -> FloatArray:
         return skeleton.heads[bones[end]] - skeleton.heads[bones[start]]
@@ -117,21 +127,24 @@ def _unfolded(skeleton: Skeleton, bones: BoneMap) -> dict[str, FloatArray]:
     spine = skeleton.below(bones["Hips"], bones["Chest"]) or [bones["Chest"]]
     waist, across = skeleton.heads[spine[0]], way("RightUpLeg", "LeftUpLeg")
     up = waist - _middle(skeleton, bones, "UpLeg")
-    pelvis = _uprighting(up - unit(across) * (up @ unit(across)), across)
-    up = square(_middle(skeleton, bones, "Arm") - waist, np.cos(np.radians(30)))
-    chest = _uprighting(up, way("RightArm", "LeftArm"))
+    pelvis = _upright_rotation(up - unit(across) * (up @ unit(across)), across)
+    up = snap_to_axis(_middle(skeleton, bones, "Arm") - waist, np.cos(np.radians(30)))
+    chest = _upright_rotation(up, way("RightArm", "LeftArm"))
     turns = {OBJECT: pelvis, spine[0]: chest}
 
-    def aim(start: str, end: str, direction: FloatArray) -> FloatArray:
-        turns[bones[start]] = rot.frame(direction, rot.Y) @ rot.frame(way(start, end), chest[1]).T
+    def aim(start: str, end: str, direction: FloatArray, back: FloatArray) -> FloatArray:
+        turns[bones[start]] = rot.frame(direction, rot.Y) @ rot.frame(way(start, end), back).T
         return turns[bones[start]]
 
     for side, outward in zip(SIDES, (rot.X, -rot.X)):
         for start, end in pairwise(side + role for role in ARM if side + role in bones):
-            aim(start, end, outward)
-        aim(side + "UpLeg", side + "Leg", -rot.Z)
-        shin = aim(side + "Leg", side + "Foot", -rot.Z)
-        if side + "ToeBase" in bones:
-            toes = shin @ way(side + "Foot", side + "ToeBase")
-            turns[bones[side + "Foot"]] = rot.between(toes, _FOOT) @ shin
+            aim(start, end, outward, chest[1])
+        thigh, knee, ankle, toe = (side + role for role in LEG)
+        foot = unit(way(ankle, toe)) if toe in bones else np.zeros(3)
+        # A foot that sticks out from its shin shows which way the leg faces.
+        back = -foot if length(np.cross(foot, unit(way(knee, ankle)))) > 0.6 else chest[1]
+        aim(thigh, knee, -rot.Z, back)
+        shin = aim(knee, ankle, -rot.Z, back)
+        if toe in bones:
+            turns[bones[ankle]] = rot.between(shin @ foot, _FOOT) @ shin
     return turns

@@ -26,8 +26,8 @@ _NO_LIMB = 2.0  # penalty
 
 
 @dataclass(frozen=True)
-class _Limbs:
-    """A pair of mirrored chains, read as two arms or two legs."""
+class _LimbPair:
+    """A pair of mirrored chains, taken as two arms or two legs."""
 
     bones: _Pair  # each side's upper, lower and end bone; a chain may stop short of the last
     points: FloatArray  # (2 sides, 3 joints, 3)
@@ -38,7 +38,7 @@ class _Limbs:
 
     @property
     def middle(self) -> FloatArray:
-        """(3 joints, 3), between the two sides."""
+        """The midpoints (3 joints, 3) between the two sides."""
         return self.points.mean(0)
 
 
@@ -72,8 +72,8 @@ def _mirrored_chains(skeleton: Skeleton, height: float) -> list[_Pair]:
     return found
 
 
-def _read_as(skeleton: Skeleton, pair: _Pair, kind: str) -> _Limbs | None:
-    """Chooses the limb's three joints along the chains. Two bones alone end at their tip."""
+def _as_limbs(skeleton: Skeleton, pair: _Pair, kind: str) -> _LimbPair | None:
+    """Chooses a limb's three joints along the chains. A chain of two bones ends at its tip."""
     points, others = (skeleton.points(chain) for chain in pair)
     if len(points) == 2:
         points, others = (
@@ -88,25 +88,28 @@ def _read_as(skeleton: Skeleton, pair: _Pair, kind: str) -> _Limbs | None:
     if end < 2:
         return None
 
-    def oddness(joints: tuple[int, int]) -> float:
+    def penalty(joints: tuple[int, int]) -> float:
         upper, lower = length(np.diff(points[[*joints, end]], axis=0)) + 1e-9
         central = length(points - others)[joints[0]] / 2 < _OFF_CENTRE[kind] * (upper + lower)
         return abs(np.log(upper / lower)) - np.log(upper + lower) + central
 
     # Of helper bones in one place, the last is the joint.
-    joints = [*min([*combinations(range(end), 2)][::-1], key=lambda j: round(oddness(j), 3)), end]
+    joints = [*min([*combinations(range(end), 2)][::-1], key=lambda j: round(penalty(j), 3)), end]
     one, other = ([chain[joint] for joint in joints if joint < len(chain)] for chain in pair)
-    return _Limbs((one, other), np.array([points[joints], others[joints]]))
+    return _LimbPair((one, other), np.array([points[joints], others[joints]]))
 
 
-def _unlike_a_limb(skeleton: Skeleton, skin: Skin, limbs: _Limbs) -> float:
-    """A limb is two straight bones inside a tube of skin. Cloth is a sheet on many short ones."""
+def _limb_penalty(skeleton: Skeleton, skin: Skin, limbs: _LimbPair) -> float:
+    """The penalty for chains that look like cloth or hair.
+
+    A limb is two straight bones inside a tube of skin. Cloth is a sheet on many short bones.
+    """
     (top, *_, last), (a, b, c) = limbs.bones[0], limbs.points[0]
     chain = [top, *skeleton.below(top, last)]
     points = np.vstack([skeleton.points(chain), c])
     steps = length(np.diff(points, axis=0))
     penalty = ramp(steps.sum() / limbs.size, 1.001, 1.02) / 2
-    penalty += ramp((steps > 0.05 * limbs.size).sum(), 2, 6) + (len(limbs.bones[0]) < 3) / 2
+    penalty += ramp(int((steps > 0.05 * limbs.size).sum()), 2, 6) + (len(limbs.bones[0]) < 3) / 2
     if not skin:
         return float(penalty)
     # The skin may be on other bones in the same places, such as MMD's D bones.
@@ -125,8 +128,8 @@ def _unlike_a_limb(skeleton: Skeleton, skin: Skin, limbs: _Limbs) -> float:
     return float(penalty + ramp(thin / wide, 0.5, 0.2))
 
 
-def _ahead(skeleton: Skeleton, legs: _Limbs) -> FloatArray:
-    """From the ankles to the farthest point of the feet, on the level."""
+def _foot_direction(skeleton: Skeleton, legs: _LimbPair) -> FloatArray:
+    """The horizontal vector from the ankles to the farthest point of the feet."""
     reaches = []
     for bones, points in zip(legs.bones, legs.points):
         beyond = [skeleton.heads[bone] for bone in skeleton.descendants(bones[-1])]
@@ -138,8 +141,11 @@ def _ahead(skeleton: Skeleton, legs: _Limbs) -> FloatArray:
     return ahead - (ahead @ across) * across
 
 
-def _unlike_legs(skeleton: Skeleton, legs: _Limbs, floor: float, height: float) -> float:
-    """Legs run from about half the height straight down to the floor, and end in feet."""
+def _leg_penalty(skeleton: Skeleton, legs: _LimbPair, floor: float, height: float) -> float:
+    """The penalty for taking chains as legs.
+
+    Legs run from about half the height straight down to the floor, and end in feet.
+    """
     top, _, ankle = (legs.middle @ skeleton.up - floor) / height
     drop = -unit(legs.points[0, 2] - legs.points[0, 0]) @ skeleton.up
     return float(
@@ -147,19 +153,22 @@ def _unlike_legs(skeleton: Skeleton, legs: _Limbs, floor: float, height: float) 
         + 2 * ramp(top, 0.68, 0.85)
         + ramp(legs.size / height, 0.2, 0.08)
         + ramp(drop, 0.995, 0.8)
-        + ramp(length(_ahead(skeleton, legs)) / legs.size, 0.08, 0.02) / 2
+        + ramp(length(_foot_direction(skeleton, legs)) / legs.size, 0.08, 0.02) / 2
     )
 
 
-def _unlike_arms(
-    skeleton: Skeleton, arms: _Limbs, legs: _Limbs, floor: float, height: float
+def _arm_penalty(
+    skeleton: Skeleton, arms: _LimbPair, legs: _LimbPair, floor: float, height: float
 ) -> float:
-    """Arms start over the hips and below the head, lie beside the body, and end in fingers."""
+    """The penalty for taking chains as arms.
+
+    Arms start over the hips and below the head, lie beside the body, and end in fingers.
+    """
     across = unit(legs.points[0, 0] - legs.points[1, 0])
     depth = np.cross(across, skeleton.up)
     shoulder, _, wrist = arms.middle - legs.middle[0]
     fingers = [b for b in skeleton.descendants(arms.bones[0][-1]) if not skeleton.children(b)]
-    fork = skeleton.fork(arms.bones[0][0], arms.bones[1][0])
+    fork = skeleton.common_ancestor(arms.bones[0][0], arms.bones[1][0])
     hangs = (skeleton.heads[fork] - legs.middle[0]) @ skeleton.up
     neck = [
         bone
@@ -181,31 +190,31 @@ def _unlike_arms(
 
 
 def shaped_limbs(skeleton: Skeleton, skin: Skin) -> BoneMap:
-    """The likeliest legs and arms, if any chains are enough like them."""
+    """Maps the likeliest legs and arms, if any chains are enough like them."""
     if not skeleton.parents:
         return {}
     levels = np.vstack([skeleton.points(skeleton.parents), *skin.values()]) @ skeleton.up
-    floor, height = levels.min(), max(np.ptp(levels), 1e-9)
+    floor, height = levels.min(), max(float(np.ptp(levels)), 1e-9)
     pairs = _mirrored_chains(skeleton, height)
 
-    def candidates(kind: str) -> list[tuple[float, _Limbs]]:
-        found = [limbs for pair in pairs if (limbs := _read_as(skeleton, pair, kind))]
+    def candidates(kind: str) -> list[tuple[float, _LimbPair]]:
+        found = [limbs for pair in pairs if (limbs := _as_limbs(skeleton, pair, kind))]
         distinct = {tuple(limbs.bones[0] + limbs.bones[1]): limbs for limbs in found}
-        return [(_unlike_a_limb(skeleton, skin, limbs), limbs) for limbs in distinct.values()]
+        return [(_limb_penalty(skeleton, skin, limbs), limbs) for limbs in distinct.values()]
 
-    def likeliest(scored: list[tuple[float, _Limbs]]) -> _Limbs | None:
+    def likeliest(scored: list[tuple[float, _LimbPair]]) -> _LimbPair | None:
         penalty, limbs = min(scored, key=lambda each: each[0], default=(np.inf, None))
         return limbs if penalty < _NO_LIMB else None
 
     legs = likeliest(
-        [(p + _unlike_legs(skeleton, c, floor, height), c) for p, c in candidates("leg")]
+        [(p + _leg_penalty(skeleton, c, floor, height), c) for p, c in candidates("leg")]
     )
     if not legs:
         return {}
     arms = likeliest(
-        [(p + _unlike_arms(skeleton, c, legs, floor, height), c) for p, c in candidates("arm")]
+        [(p + _arm_penalty(skeleton, c, legs, floor, height), c) for p, c in candidates("arm")]
     )
-    ahead = _ahead(skeleton, legs)
+    ahead = _foot_direction(skeleton, legs)
     # A rig whose feet show no direction faces as Blender's own do, or as a Y-up file's.
     if length(ahead) < 0.02 * legs.size:
         ahead = np.cross(rot.X, skeleton.up)
@@ -219,7 +228,7 @@ def shaped_limbs(skeleton: Skeleton, skin: Skin) -> BoneMap:
 
 
 def shaped_head(skeleton: Skeleton, roles: BoneMap, chest: str) -> str | None:
-    """The end of the chain that rises from between the shoulders, short of the crown."""
+    """Finds the head: the last bone below the crown on the chain between the shoulders."""
     hips, shoulders = (
         (skeleton.heads[roles["Left" + role]] + skeleton.heads[roles["Right" + role]]) / 2
         for role in ("UpLeg", "Arm")

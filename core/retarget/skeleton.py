@@ -1,4 +1,4 @@
-"""A rig's bones at rest, and rigid moves away from that rest."""
+"""A rig's bones at rest, and the rigid transforms that pose them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -18,7 +18,7 @@ Skin = Mapping[str, FloatArray]
 
 @dataclass(frozen=True)
 class Skeleton:
-    """By bone name, parents first. It starts with `OBJECT`."""
+    """The rest pose and hierarchy by bone name, parents first, starting with `OBJECT`."""
 
     parents: dict[str, str]  # of every bone but `OBJECT`
     axes: dict[str, FloatArray]  # (3, 3)
@@ -27,7 +27,7 @@ class Skeleton:
     up: FloatArray  # (3,), the world's
 
     def lineage(self, bone: str) -> list[str]:
-        """From the top bone down to `bone`."""
+        """The chain from the top bone down to `bone`."""
         line = []
         while bone != OBJECT:
             line.append(bone)
@@ -35,12 +35,12 @@ class Skeleton:
         return line[::-1]
 
     def below(self, top: str, bone: str) -> list[str]:
-        """The bones after `top` down to `bone`; none unless `top` carries it."""
+        """The chain after `top` down to `bone`. It is empty unless `top` is an ancestor."""
         line = self.lineage(bone)
         return line[line.index(top) + 1 :] if top in line else line if top == OBJECT else []
 
-    def fork(self, *bones: str) -> str:
-        """The lowest bone that is, or carries, all of them."""
+    def common_ancestor(self, *bones: str) -> str:
+        """The lowest bone that is, or is an ancestor of, each of `bones`."""
         shared = [level[0] for level in zip(*map(self.lineage, bones)) if len(set(level)) == 1]
         return shared[-1] if shared else OBJECT
 
@@ -55,7 +55,7 @@ class Skeleton:
         return self._children.get(bone, [])
 
     def descendants(self, bone: str) -> list[str]:
-        """Parents first."""
+        """All bones below `bone`, parents first."""
         found = list(self.children(bone))
         for each in found:
             found += self.children(each)
@@ -65,50 +65,68 @@ class Skeleton:
         return [bone for bone in self.parents if not self.children(bone)]
 
     def points(self, bones: Iterable[str]) -> FloatArray:
+        """The heads (bones, 3) of `bones`."""
         return np.array([self.heads[bone] for bone in bones])
 
-    def posed(self, moves: Mapping[str, "Move"]) -> "Skeleton":
-        """With the bones in `moves` moved, and all others where they are."""
+    def posed(self, transforms: Mapping[str, "RigidTransform"]) -> "Skeleton":
+        """The skeleton with the bones in `transforms` moved, and all others where they are."""
         return replace(
             self,
-            axes=self.axes | {bone: move.turn @ self.axes[bone] for bone, move in moves.items()},
-            heads=self.heads | {bone: move(self.heads[bone]) for bone, move in moves.items()},
-            tails=self.tails | {bone: move(self.tails[bone]) for bone, move in moves.items()},
+            axes=self.axes
+            | {
+                bone: transform.rotation @ self.axes[bone] for bone, transform in transforms.items()
+            },
+            heads=self.heads
+            | {bone: transform(self.heads[bone]) for bone, transform in transforms.items()},
+            tails=self.tails
+            | {bone: transform(self.tails[bone]) for bone, transform in transforms.items()},
         )
 
-    def moved(self, move: "Move") -> "Skeleton":
-        return replace(self.posed(dict.fromkeys(self.heads, move)), up=move.turn @ self.up)
+    def transformed(self, transform: "RigidTransform") -> "Skeleton":
+        """The whole skeleton in another space."""
+        return replace(
+            self.posed(dict.fromkeys(self.heads, transform)), up=transform.rotation @ self.up
+        )
 
 
 @dataclass(frozen=True)
-class Move:
-    """`x -> turn x + shift`, once or on every frame. A bone that rests on its parent shares its."""
+class RigidTransform:
+    """The map `x -> rotation x + translation`, once or on every frame.
 
-    turn: FloatArray  # (..., 3, 3)
-    shift: FloatArray  # (..., 3)
+    A bone's transform takes points from the rest pose to its posed place, as skinning does. So a
+    bone that rests on its parent has the parent's transform.
+    """
+
+    rotation: FloatArray  # (..., 3, 3)
+    translation: FloatArray  # (..., 3)
 
     @classmethod
-    def taking(cls, point: FloatArray, to: FloatArray, turn: FloatArray) -> "Move":
-        return cls(turn, to - turn @ point)
+    def placing(cls, point: FloatArray, to: FloatArray, rotation: FloatArray) -> "RigidTransform":
+        """The transform with this rotation that takes `point` to `to`."""
+        return cls(rotation, to - rotation @ point)
 
     def __call__(self, point: FloatArray) -> FloatArray:
-        return self.turn @ point + self.shift
+        return self.rotation @ point + self.translation
 
-    def turned_to(self, turn: FloatArray, pivot: FloatArray) -> "Move":
-        """With another turn, and `pivot` going to the same place."""
-        return Move.taking(pivot, self(pivot), turn)
+    def with_rotation(self, rotation: FloatArray, pivot: FloatArray) -> "RigidTransform":
+        """The transform with another rotation that takes `pivot` to the same place."""
+        return RigidTransform.placing(pivot, self(pivot), rotation)
 
-    def after(self, first: "Move") -> "Move":
-        return Move(self.turn @ first.turn, rot.rotate(self.turn, first.shift) + self.shift)
+    def after(self, first: "RigidTransform") -> "RigidTransform":
+        """The composition that applies `first` and then this transform."""
+        return RigidTransform(
+            self.rotation @ first.rotation,
+            rot.rotate(self.rotation, first.translation) + self.translation,
+        )
 
-    def inverse(self) -> "Move":
-        return Move(rot.inverse(self.turn), self.back(np.zeros(3)))
+    def inverse(self) -> "RigidTransform":
+        return RigidTransform(rot.inverse(self.rotation), self.apply_inverse(np.zeros(3)))
 
-    def shifted(self, by: FloatArray) -> "Move":
-        return Move(self.turn, self.shift + by)
+    def shifted(self, by: FloatArray) -> "RigidTransform":
+        return RigidTransform(self.rotation, self.translation + by)
 
-    def back(self, points: FloatArray) -> FloatArray:
-        return rot.rotate(rot.inverse(self.turn), points - self.shift)
+    def apply_inverse(self, points: FloatArray) -> FloatArray:
+        return rot.rotate(rot.inverse(self.rotation), points - self.translation)
 
 
-STILL = Move(np.eye(3), np.zeros(3))
+IDENTITY = RigidTransform(np.eye(3), np.zeros(3))

@@ -1,4 +1,4 @@
-"""A rig made ready to take motion: stood upright, measured, and matched to the T-pose."""
+"""The retargeting target: a rig placed upright, measured, and matched to the T-pose."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -15,10 +15,10 @@ from .families import TWISTS
 from .fingers import Hand, find_hand, palm_down
 from .hierarchy import is_bone
 from .naming import words
-from .rest_pose import check_rest_pose, square, standing_pose
-from .skeleton import OBJECT, Move, Skeleton
+from .rest_pose import check_rest_pose, snap_to_axis, standing_pose
+from .skeleton import OBJECT, RigidTransform, Skeleton
 
-_SQUARE = np.cos(np.radians([30, 12]))  # up and left this near an axis are meant to be on it
+_SNAP = np.cos(np.radians([30, 12]))  # up and left this near an axis are meant to be on it
 _ANKLE_HEIGHTS, _USUAL_ANKLE, _USUAL_TOE = (0.02, 0.5), 0.09, 0.03  # of the leg's length
 _FOOT, _HEEL = 0.16, 0.33  # the ball ahead of the ankle, of the leg; the heel behind, of that
 _HINGE_TRUST = 0.25  # a slighter bend at rest may be an accident of modelling
@@ -26,16 +26,20 @@ _HINGE_TRUST = 0.25  # a slighter bend at rest may be an accident of modelling
 
 @dataclass(frozen=True)
 class Target:
-    """Upright space: the rig at rest faces -Y with Z up, over the origin, on the floor z = 0."""
+    """A rig that is ready to take motion.
+
+    Its geometry is in upright space, where the rig faces -Y with Z up and stands over the origin on
+    the floor z = 0.
+    """
 
     skeleton: Skeleton  # every bone, standing in upright space
-    upright: Move  # into it, from the armature's own space in metres
-    standing: dict[str, Move]  # there, from a rest pose that does not stand; else empty
+    upright: RigidTransform  # into it, from the armature's own space in metres
+    standing: dict[str, RigidTransform]  # there, from a rest pose that does not stand; else empty
     bones: BoneMap  # with stand-ins for the hips, hands and feet that the rig lacks
     controls: Controls
     spine: list[str]  # after the hips, up to the chest
     neck: list[str]  # between the chest and the head
-    into_t: dict[str, FloatArray]  # per limb role, the turn from rest into the T-pose
+    to_t_pose: dict[str, FloatArray]  # per limb role, the turn from rest into the T-pose
     lengths: FloatArray  # (limbs, 2)
     soles: FloatArray  # (2 sides, heel and ball, 3)
     hands: dict[str, Hand]  # by side
@@ -43,7 +47,7 @@ class Target:
 
     @property
     def roles(self) -> BoneMap:
-        """Those that real bones play."""
+        """The roles that real bones play."""
         return {role: bone for role in ROLES if is_bone(bone := self.bones.get(role, OBJECT))}
 
     def head(self, role: str) -> FloatArray:
@@ -51,6 +55,7 @@ class Target:
 
     @property
     def leg(self) -> float:
+        """The mean length of the legs from hip to ankle, in metres."""
         return float(self.lengths[::2].sum(1).mean())
 
     @property
@@ -59,31 +64,34 @@ class Target:
 
 
 def make_target(skeleton: Skeleton, roles: BoneMap, controls: Controls, ground: float) -> Target:
-    """`skeleton` is in the armature's space, where the world's origin is `ground` high.
+    """Builds a target from a skeleton and roles that `hierarchy.complete` has completed.
 
-    It and `roles` are complete, as `hierarchy.complete` makes them.
+    `skeleton` is in the armature's space, where the world's origin is `ground` high.
     """
     check_rest_pose(replace(skeleton, parents=controls.body), roles)
     standing = standing_pose(skeleton, roles, ground)
     skeleton = skeleton.posed(standing)
     joints = np.array([skeleton.points(roles[role] for role in limb) for limb in LIMB_ROLES])
     lengths = length(np.diff(joints, axis=1))
-    upright = _stand_up(skeleton, roles, joints, ground)
-    skeleton, joints = skeleton.moved(upright), joints @ upright.turn.T + upright.shift
+    upright = _upright_transform(skeleton, roles, joints, ground)
+    skeleton, joints = (
+        skeleton.transformed(upright),
+        joints @ upright.rotation.T + upright.translation,
+    )
     body = replace(skeleton, parents=controls.body)
 
-    into_t = _limbs_into_t(joints, 1e-3 if controls.exact_hinges else _HINGE_TRUST)
+    to_t_pose = _limbs_to_t_pose(joints, 1e-3 if controls.exact_hinges else _HINGE_TRUST)
     hands, soles = {}, []
     for side, outward, leg in zip(SIDES, (rot.X, -rot.X), joints[::2]):
-        into_t[side + "Hand"] = into_t[side + "ForeArm"]
+        to_t_pose[side + "Hand"] = to_t_pose[side + "ForeArm"]
         if hand := find_hand(body, roles[side + "Hand"]):
             hands[side] = hand
-            into_t[side + "Hand"] = palm_down(body, hand, outward, into_t[side + "ForeArm"])
+            to_t_pose[side + "Hand"] = palm_down(body, hand, outward, to_t_pose[side + "ForeArm"])
         ahead = -_FOOT * lengths[0].sum() * rot.Y
         if side + "ToeBase" in roles:
             toe = (skeleton.heads[roles[side + "ToeBase"]] - leg[2]) * (1, 1, 0)
             ahead = toe if -toe[1] > length(ahead) / 4 else ahead
-        into_t[side + "Foot"] = into_t[side + "ToeBase"] = rot.between(ahead, -rot.Y)
+        to_t_pose[side + "Foot"] = to_t_pose[side + "ToeBase"] = rot.between(ahead, -rot.Y)
         soles.append(leg[2] * (1, 1, 0) + np.outer((-_HEEL, 1), ahead))
 
     def keyed(bones: list[str]) -> list[str]:
@@ -92,12 +100,15 @@ def make_target(skeleton: Skeleton, roles: BoneMap, controls: Controls, ground: 
     return Target(
         skeleton,
         upright,
-        {bone: upright.after(move).after(upright.inverse()) for bone, move in standing.items()},
+        {
+            bone: upright.after(transform).after(upright.inverse())
+            for bone, transform in standing.items()
+        },
         roles,
         controls,
         keyed(body.below(roles["Hips"], roles["Chest"])),
         keyed(body.below(roles["Chest"], roles.get("Head", OBJECT))[:-1]),
-        into_t,
+        to_t_pose,
         lengths,
         np.array(soles),
         hands,
@@ -105,10 +116,13 @@ def make_target(skeleton: Skeleton, roles: BoneMap, controls: Controls, ground: 
     )
 
 
-def _stand_up(skeleton: Skeleton, roles: BoneMap, joints: FloatArray, ground: float) -> Move:
+def _upright_transform(
+    skeleton: Skeleton, roles: BoneMap, joints: FloatArray, ground: float
+) -> RigidTransform:
+    """The transform from the armature's space to upright space."""
     left_hip, left_shoulder, right_hip, right_shoulder = joints[:, 0]
-    up = square(left_shoulder + right_shoulder - left_hip - right_hip, _SQUARE[0])
-    left = square(left_hip - right_hip + left_shoulder - right_shoulder, _SQUARE[1])
+    up = snap_to_axis(left_shoulder + right_shoulder - left_hip - right_hip, _SNAP[0])
+    left = snap_to_axis(left_hip - right_hip + left_shoulder - right_shoulder, _SNAP[1])
     turn = rot.frame(up, left)[:, [1, 2, 0]].T
 
     # The floor is under the armature's origin, or else the world's, unless the feet say otherwise.
@@ -123,11 +137,14 @@ def _stand_up(skeleton: Skeleton, roles: BoneMap, joints: FloatArray, ground: fl
     ]
     top = roles.get("Root", roles["Hips"])
     centre = turn @ (skeleton.heads[top] if is_bone(top) else (left_hip + right_hip) / 2)
-    return Move(turn, -np.array([*centre[:2], fitting[0] if fitting else guess]))
+    return RigidTransform(turn, -np.array([*centre[:2], fitting[0] if fitting else guess]))
 
 
-def _limbs_into_t(joints: FloatArray, trust: float) -> dict[str, FloatArray]:
-    """Our own limbs are posed like the rig's at rest, and the way back is what the rig needs."""
+def _limbs_to_t_pose(joints: FloatArray, trust: float) -> dict[str, FloatArray]:
+    """The rotation of each limb bone from the rig's rest pose into the T-pose.
+
+    It is the inverse of the rotation that poses the solver's own limbs as the rig rests.
+    """
     bones = np.diff(joints, axis=1)
     hinges = rot.rotate(rot.between(REST_DIRECTIONS, bones[:, 0]), HINGE_AXES)
     posed = bend_limbs(joints, hinges, trust)
@@ -138,7 +155,10 @@ def _limbs_into_t(joints: FloatArray, trust: float) -> dict[str, FloatArray]:
 def _twist_bones(
     skeleton: Skeleton, controls: Controls, forearm: str, hand: str
 ) -> dict[str, float]:
-    """Those in the chain to the hand, and those beside it that are named so."""
+    """Maps each of a forearm's twist bones to its share of the hand's twist.
+
+    They are the bones in the chain to the hand, and those beside it that are named as twist bones.
+    """
     chain = skeleton.below(forearm, hand)[:-1]
     beside = [
         bone

@@ -105,7 +105,7 @@ def test_a_bad_clip_or_rig_is_reported_and_changes_nothing(scene, tmp_path, walk
     assert not scene.objects
     bpy.ops.object.armature_add()
     scene.solocap.rig = bpy.context.object
-    refused(ops.capture, "no bone was found for Hips, Chest, LeftUpLeg", filepath=str(walk_json))
+    refused(ops.capture, "no bone was found for Chest, LeftUpLeg", filepath=str(walk_json))
     assert (len(bpy.data.actions), Task.running, ops.pick.poll()) == (0, None, False)
 
 
