@@ -17,9 +17,10 @@ from ...core.sightings import solving_rate
 from .detectors.blazepose import BlazePose
 from .detectors.detector import Detection, flip_test
 from .detectors.weights import HEAVY_MODEL, LANDMARK_MODEL
-from .readers.frames import Footage, Frame, nearest_standard, thumbnail_size
+from .readers.frames import Footage, Frame, nearest_standard
 from .readers.pictures import brightened
-from .readers.repeats import Repeats
+from .readers.repeats import Repeats, signature_of
+from .sources import choose_performer
 from .tracking.background import BackgroundTracker, find_edges
 from .tracking.cuts import NEW_SCENE, find_cuts
 from .tracking.identities import NOBODY, find_identities
@@ -83,15 +84,14 @@ def extract_evidence(
         raise SolocapError(f"the trim starts after its end, at {footage.duration:.4g} seconds")
     check_length((end - start) / reading.slow_motion if footage.duration else 0)
     cast = find_identities(detector(LANDMARK_MODEL, cores), footage, reading.trim)
-    if reading.person > max(len(cast), 1):
-        raise SolocapError(f"there is no person {reading.person}: {len(cast)} found")
-    performer = cast.pop(reading.person - 1) if cast else None
+    person = choose_performer(reading.person, [each.prominence_in(reading.trim) for each in cast])
+    performer = cast.pop(person - 1) if cast else None
     tracker, notes = Tracker(detector(LANDMARK_MODEL, cores), performer, cast), _Recorder()
     models = (HEAVY_MODEL, LANDMARK_MODEL) if quality == "best" else ()
     second_looks = [detector(model, cores) for model in models]
 
     stamps: list[float] = []
-    repeats = Repeats(_signature)
+    repeats = Repeats(signature_of)
     frames = repeats.removed_from(_trimmed(footage, reading, stamps))
     images = _needed_images(frames, footage.fps, reading.slow_motion, quality)
     with ThreadPoolExecutor(1) as helper:
@@ -132,7 +132,7 @@ def extract_evidence(
     )
     cuts = find_cuts(evidence, changes, np.array(notes.lost))
     background[cuts] = np.eye(3)
-    return replace(evidence, cuts=cuts)
+    return replace(evidence, cuts=cuts, person=person)
 
 
 def _trimmed(footage: Footage, reading: Reading, stamps: list[float]) -> Iterator[Frame]:
@@ -143,19 +143,6 @@ def _trimmed(footage: Footage, reading: Reading, stamps: list[float]) -> Iterato
         stamps.append(frame.time)
         check_length((frame.time - stamps[0]) / reading.slow_motion)
         yield frame
-
-
-def _signature(frame: Frame) -> FloatArray:
-    """Its thumbnail's means over blocks of four by four, in which noise averages out."""
-    if frame.thumbnail:
-        grey = frame.thumbnail()
-    else:
-        image = frame.image()
-        size = thumbnail_size(*image.shape[1::-1])
-        small = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST)
-        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-    means = cv2.resize(brightened(grey), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    return means.astype("f4")
 
 
 def _needed_images(

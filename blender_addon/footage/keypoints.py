@@ -14,7 +14,7 @@ from ...core.settings import Reading, check_length
 from .readers.frames import PHOTO_FPS, Frame, nearest_standard
 from .readers.keypoint_formats import read_sheet
 from .readers.repeats import Repeats
-from .sources import files_of
+from .sources import choose_performer, files_of
 from .tracking.cuts import find_cuts
 
 _MOST_PEOPLE = 30  # a frame; the largest are kept
@@ -88,12 +88,17 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
     stride = math.gcd(*(frame - first for frame in sheet.people)) or 1
     frames = range(start + (first - start) % stride, min(stop, last) + 1, stride)
 
-    tracks = _tracks({f: found for f, found in sheet.people.items() if f in frames}, _COAST_S * fps)
-    if not tracks:
+    # People are tracked through the whole file, so that their numbers do not depend on the trim.
+    tracks = [
+        {frame: pose for frame, pose in track.poses.items() if frame in frames}
+        for track in _tracks(sheet.people, _COAST_S * fps)
+    ]
+    person = choose_performer(reading.person, [sum(map(_size, t.values())) for t in tracks])
+    if not any(tracks):
         raise SolocapError("no person was found")
-    if reading.person > len(tracks):
-        raise SolocapError(f"there is no person {reading.person}: {len(tracks)} found")
-    points, poses = np.zeros((len(frames), len(POINTS), 3)), tracks[reading.person - 1].poses
+    if not (poses := tracks[person - 1]):
+        raise SolocapError(f"person {person} is not in the trimmed part")
+    points = np.zeros((len(frames), len(POINTS), 3))
     points[[frames.index(frame) for frame in poses]] = list(poses.values())
     size = _picture_size(points, sheet.size, reading.image_size)
     times = np.arange(len(frames)) * stride / fps / reading.slow_motion
@@ -105,6 +110,7 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
         frame_count=count,
         start=(frames[0] - first) / fps,
         slow_motion=reading.slow_motion,
+        person=person,
     )
 
 

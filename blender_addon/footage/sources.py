@@ -32,7 +32,6 @@ VIDEOS = (
 IMAGES = (".jpg", ".jpeg", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp")
 IMAGES += (".avif", ".heic", ".heif")
 KEYPOINTS, TAKE = (".json", ".csv"), ".solocap"
-_NUMBERED = re.compile(r"(.*?)([0-9]+)([^0-9]*)", re.DOTALL)
 _LARGEST_FRAME = 2_000_000  # bytes of one frame's keypoints
 _COUNTERS = (10**3, 10**4, 10**5, 10**6)
 _WRAP = 10  # numbers that may be missing where a counter starts over
@@ -72,9 +71,27 @@ def _is_frame_file(path: Path) -> bool:
         return False
 
 
-def _pattern(path: Path) -> tuple[str, str] | None:
-    """What stands before and after the last number in its stem."""
-    return (found[1], found[3]) if (found := _NUMBERED.fullmatch(path.stem)) else None
+def _wording(path: Path) -> tuple[str | int, ...]:
+    """Returns the parts of its stem that stand between the numbers."""
+    return tuple(natural_order(path.stem)[::2])
+
+
+def _split_by_counter(files: list[Path]) -> list[list[Path]]:
+    """Splits files of one wording into the sets that differ only in their frame's number.
+
+    That is the number with the most values, as in `cam2_f0001_720p`. If the first number that
+    varies counts all the files, they are one set whatever follows it, as in `f0001_33ms`.
+    """
+    numbers = [[int(n) for n in natural_order(path.stem)[1::2]] for path in files]
+    values = [set(column) for column in zip(*numbers)]
+    first = next((each for each in values if len(each) > 1), {0})
+    if 2 < len(first) == len(files) > max(first) - min(first):
+        return [files]
+    counter = max(reversed(range(len(values))), key=lambda place: len(values[place]))
+    sets = defaultdict(list)
+    for path, own in zip(files, numbers):
+        sets[*own[:counter], *own[counter + 1 :]].append(path)
+    return list(sets.values())
 
 
 def _inputs_in(folder: Path) -> list[Path]:
@@ -91,13 +108,14 @@ def _sequences(files: list[Path]) -> list[list[Path]]:
     groups, videos = defaultdict(list), set()
     for path in files:
         if path.suffix.lower() in VIDEOS:
-            videos.add(_pattern(path))
-        elif path.suffix.lower() != TAKE and (pattern := _pattern(path)):
-            groups[pattern, path.suffix.lower()].append(path)
+            videos.add(_wording(path))
+        elif path.suffix.lower() != TAKE and len(wording := _wording(path)) > 1:
+            groups[wording, path.suffix.lower()].append(path)
     found = [
         group
-        for (pattern, _), group in groups.items()
-        if len(group) > 1 and pattern not in videos and _is_frame_file(group[0])
+        for (wording, _), alike in groups.items()
+        for group in _split_by_counter(alike)
+        if len(group) > 1 and wording not in videos and _is_frame_file(group[0])
     ]
     found.sort(key=len, reverse=True)
     found = [group for group in found if 2 * len(group) >= len(found[0])]
@@ -193,3 +211,17 @@ def image_numbers(names: Sequence[str]) -> list[int]:
             )
         frames[number + step] = frames[number] + max(round(step / unit), 1)
     return [frames[number] for number in numbers]
+
+
+def choose_performer(number: int, prominences: Sequence[float]) -> int:
+    """Returns the number of the person to capture, given how prominent each is within the trim.
+
+    Person 1 is the default, so if they are not in the trim, its most prominent person stands in.
+    """
+    if not prominences and number == 1:
+        return number
+    if number > len(prominences):
+        raise SolocapError(f"there is no person {number}: {len(prominences)} found")
+    if number == 1 and not prominences[0]:
+        return 1 + prominences.index(max(prominences))
+    return number

@@ -63,14 +63,17 @@ def capture(
             lambda share: progress("detection", detected * share),
             cores,
         )
-        return solve(replace(evidence, person=reading.person), settings, begin)
+        return solve(evidence, settings, begin)
 
 
 def take_of(job: Job, progress: Progress) -> Take:
     """The job's take. A stored one keeps its picks, and the settings that were not given."""
     options = job.options
     if kind_of(job.source) != "take":
-        return capture(job.source, options.reading, options.settings, progress, job.cores)
+        take = capture(job.source, options.reading, options.settings, progress, job.cores)
+        if (person := options.chosen().get("person")) and person != take.evidence.person:
+            raise SolocapError(f"{job.source}: person {person} is not in the trimmed part")
+        return take
     take = read_take(job.source)
     with reading_of(job.source):
         _check_detection(take, options)

@@ -28,7 +28,7 @@ LEFT, RIGHT, MIDDLE = (255, 140, 50), (70, 180, 255), (240, 240, 240)
 _HEIGHT = 540
 _BACKDROP, _GRID, _SHADOW, _CONTACT = (40, 42, 46), (86, 90, 96), (22, 23, 26), (120, 255, 120)
 _COLOURS = [LEFT if "Left" in name else RIGHT if "Right" in name else MIDDLE for name in SITES]
-_LINES = [(parent, site) for site, parent in enumerate(PARENTS) if parent >= 0]
+_LINES = [[int(parent), site] for site, parent in enumerate(PARENTS) if parent >= 0]
 _LINES += [*paired("Heel", "Ball").reshape(2, 2).tolist(), sites("Crown", "Nose").tolist()]
 _SIDE_LENS = Lens(56.0, (_HEIGHT, _HEIGHT))
 _SIDE_EYE = np.array([2.7, 0.0, 0.5])  # from what it looks at, in body heights
@@ -86,7 +86,7 @@ def _side_view(
             )
     shadow = project(places * (1, 1, 0))
     for line in _LINES:
-        draw_line(picture, shadow[list(line)], _SHADOW, 4)
+        draw_line(picture, shadow[line], _SHADOW, 4)
     pixels = project(places)
     for site in CONTACTS[contacts > 0.5]:
         draw_line(picture, pixels[[site, site]], _CONTACT, 9)

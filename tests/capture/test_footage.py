@@ -66,10 +66,10 @@ def encode(
             cv2.resize(np.rot90(each, -turn // 90), None, fx=scale / squeeze, fy=scale)
             for each in images
         ]
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixels
-        stream.bit_rate = 8_000_000
-        stream.codec_context.sample_aspect_ratio = Fraction(squeeze)
+        stream.cctx.height, stream.cctx.width = pictures[0].shape[:2]
+        stream.cctx.pix_fmt = pixels
+        stream.cctx.bit_rate = 8_000_000
+        stream.cctx.sample_aspect_ratio = Fraction(squeeze)
         if turn:
             stream.set_display_rotation(turn)
         for index, picture in zip(stamps or range(len(images)), pictures):
@@ -194,6 +194,37 @@ def test_two_people_who_cross_each_keep_their_own_take(images):
         assert across[0] < -100 and across[-1] > 100
     with pytest.raises(SolocapError, match="no person 3: 2 found"):
         seen(footage, person=3)
+
+
+def side_by_side(image, other, scale):
+    """The performer at the picture's edge, and `other` scaled, in its middle."""
+    left, middle = (each[:, 160:-160] for each in (image, other))
+    middle = cv2.resize(middle, None, fx=scale, fy=scale)
+    rows = len(left) - len(middle)
+    return np.hstack([left, np.pad(middle, ((rows, 0), (0, 300), (0, 0)), "edge")])
+
+
+def test_a_dancer_comes_before_their_reflection(images):
+    footage = Reel([side_by_side(image, image[:, ::-1], 0.85) for image in images[:9]])
+    people = find_identities(detector(), footage, WHOLE)
+    on_the_left = [{a.next_box.centre[0] < 320 for a in each.appearances} for each in people]
+    assert on_the_left == [{True}, {False}]
+    assert (seen(footage).pixels[:, :12, 0].mean(1) < 320).all()
+
+
+def test_a_persons_number_holds_whatever_the_trim(images):
+    """The second person is the more prominent while they are there, but comes late."""
+    others = [image[..., [1, 2, 0]] if i >= 12 else 0 * image for i, image in enumerate(images)]
+    footage = Reel([side_by_side(a, b, 1) for a, b in zip(images[:18], others)])
+    for person, on_the_left in ((1, True), (2, False)):
+        evidence = seen(footage, "draft", trim=(0.45, 0.55), person=person)
+        assert ((evidence.pixels[:, :12, 0].mean(1) < 320) == on_the_left).all()
+
+
+def test_a_stall_is_no_cut(images):
+    evidence = seen(Reel([*images[10:22], *[images[21]] * 8, *images[30:42]]))
+    assert evidence.times * 30 == pytest.approx([*range(12), *range(20, 32)])
+    assert not len(evidence.cuts)
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_held_and_marked(images):

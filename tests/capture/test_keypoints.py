@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 import puppet
 from solocap.blender_addon.footage.keypoints import read_keypoints
+from solocap.blender_addon.footage.sources import clips_in
 from solocap.blender_addon.jobs.pipeline import capture
 from solocap.core.errors import SolocapError
 from solocap.core.evidence import POINTS
@@ -70,6 +72,7 @@ def write(form, frames, folder):
         ][::-1],
         "mmpose": {"meta_info": {}, "instance_info": mmpose},
         "mmpose inferencer": mmpose,
+        "mmpose predictions": instances,
     }[form]
     (folder / "take.json").write_text(json.dumps(document), encoding="utf-8-sig")
     return folder / "take.json"
@@ -82,6 +85,7 @@ def people_of(joints, **camera):
 
 
 FORMS = ["coco", "openpose 25", "openpose 18", "alphapose", "mmpose", "mmpose inferencer"]
+FORMS += ["mmpose predictions"]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -113,6 +117,71 @@ def test_two_people_who_cross_and_hide_each_other_stay_apart(tmp_path):
         evidence = read_keypoints(path, Reading(30, puppet.SIZE, person=number))
         found = evidence.confidence[:, 0] > 0
         assert (evidence.pixels[found, :12] == person[found, :, :2]).all() and found.sum() >= 81
+
+
+def test_a_persons_number_holds_whatever_the_trim(tmp_path):
+    first, second = (people_of(puppet.walk(2), eye=(x, y, 1.2)) for x, y in ((0, -5), (3, -4)))
+    frames = [[a] * (i < 50) + [b] * (i >= 40) for i, (a, b) in enumerate(zip(first, second))]
+    path = write("alphapose", frames, tmp_path)
+    for number, person in enumerate((first, second), 1):
+        evidence = read_keypoints(path, replace(READING, trim=(1.4, 1.9), person=number))
+        assert (evidence.pixels[0, :12] == person[42, :, :2]).all()
+    assert read_keypoints(path, replace(READING, trim=(1.7, 1.9))).person == 2
+    with pytest.raises(SolocapError, match="person 2 is not in the trimmed part"):
+        read_keypoints(path, replace(READING, trim=(0, 1), person=2))
+
+
+def write_numbered(form, people, folder):
+    """`people` has one person for each frame number. Nothing but names gives their order."""
+    shuffled = np.random.default_rng(0).permutation(list(people)).tolist()
+    rows = {frame: laid_out(people[frame], COCO, 17) for frame in shuffled}
+    if form == "sep-json":
+        for frame in shuffled:
+            points = laid_out(people[frame], COCO_18, 18).ravel().tolist()
+            document = {"version": "AlphaPose v0.3", "people": [{"pose_keypoints_2d": points}]}
+            (folder / f"{frame}.json").write_text(json.dumps(document))
+        return folder
+    if form == "mmpose":
+        for frame, row in rows.items():
+            document = [{"keypoints": row[:, :2].tolist(), "keypoint_scores": row[:, 2].tolist()}]
+            (folder / f"frame_{frame:04}.json").write_text(json.dumps(document))
+        return folder
+    listed = [{"image_id": f"{f}.jpg", "keypoints": r.ravel().tolist()} for f, r in rows.items()]
+    coco = {
+        "images": [{"id": i, "file_name": f"take2/f{f}_720p.jpg"} for i, f in enumerate(rows)],
+        "annotations": [each | {"image_id": i} for i, each in enumerate(listed)],
+    }
+    (folder / "a.json").write_text(json.dumps(coco if form == "coco" else listed))
+    return folder / "a.json"
+
+
+@pytest.mark.parametrize(
+    "kept", [range(25), range(0, 25, 2), [*range(8), *range(16, 25)]], ids=["all", "half", "gap"]
+)
+@pytest.mark.parametrize("form", ["coco", "alphapose", "sep-json", "mmpose"])
+def test_frames_are_ordered_and_timed_by_their_file_names(form, kept, tmp_path):
+    person = people_of(puppet.walk(1))
+    source = write_numbered(form, {frame: person[frame] for frame in kept}, tmp_path)
+    assert clips_in(tmp_path) == [source]
+    evidence = read_keypoints(source, READING)
+    seen = evidence.confidence[:, 0] > 0
+    assert evidence.frame_count == 25
+    assert evidence.times[seen] * 30 == pytest.approx(list(kept))
+    assert (evidence.pixels[seen, :12] == person[list(kept), :, :2]).all()
+
+
+def test_repeated_keypoints_are_left_out(tmp_path):
+    person = people_of(puppet.walk(0.5)).repeat(2, axis=0)
+    evidence = read_keypoints(write("coco", person[:, None], tmp_path), READING)
+    assert evidence.times * 30 == pytest.approx(range(0, 30, 2))
+
+
+@pytest.mark.parametrize("form", ["coco", "alphapose"])
+def test_points_outside_the_picture_are_refused_until_its_size_is_given(form, tmp_path):
+    path = write(form, people_of(puppet.walk(0.2))[:, None] * (4, 4, 1), tmp_path)
+    with pytest.raises(SolocapError, match="outside the picture of 1920x1080"):
+        read_keypoints(path, READING)
+    assert read_keypoints(path, Reading(30, (7680, 4320))).image_size == (7680, 4320)
 
 
 def test_a_leap_of_the_whole_body_is_a_cut(tmp_path):

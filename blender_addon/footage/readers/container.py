@@ -35,7 +35,7 @@ def opened(
         try:
             with av.open(file, "r", options=options, container_options=_NO_PROTOCOLS) as container:
                 yield _picture_stream(container)
-        except av.FFmpegError as error:
+        except (av.FFmpegError, OSError) as error:  # a damaged index can lead to a seek that fails
             file.seek(0)
             raise SolocapError(_why_unreadable(file.read(_HEAD), expected, error)) from error
 
@@ -66,7 +66,7 @@ def _picture_stream(container: InputContainer) -> av.VideoStream:
     return stream
 
 
-def _why_unreadable(head: bytes, expected: str, error: av.FFmpegError) -> str:
+def _why_unreadable(head: bytes, expected: str, error: av.FFmpegError | OSError) -> str:
     if any(mark in head for mark in _PLAYLISTS):
         return "it is a playlist, and only the named file is read; give the video itself"
     if head[4:8] == b"ftyp":

@@ -14,7 +14,9 @@ _SLACK_S, _SLACK = 0.1, 2.5  # seconds and frames that a whole file may end shor
 _TS_PACKETS = (188, 192, 204)  # bytes
 _UNREAD = 0.1  # share of a whole transport stream that may come after its last picture and sound
 _LAST_BYTES = {"gif": b"\0;", "apng": b"IEND"}
-_TAIL = 256  # bytes
+_MXF_INDEX = bytes.fromhex("060e2b34020501010d01020101110100")  # the random index pack, its last
+_OGG_PAGE, _OGG_LAST = b"OggS", 4  # a page's mark, and the flag of a stream's last page
+_TAIL, _TIP = 2**16, 256  # bytes
 _AVI_UNKNOWN = 2**30  # the frame count of an AVI that was written to a pipe
 
 
@@ -32,7 +34,9 @@ def extent_of(path: Path, stream: av.VideoStream) -> Extent:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - _TAIL, 0))
         tail = file.read()
-    if extent := _indexed(stream) or _from_last_packets(stream, tail):
+    # After a seek past its end, an MXF file's packets get the times that were asked for.
+    cut_mxf = stream.container.format.name == "mxf" and _MXF_INDEX not in tail
+    if not cut_mxf and (extent := _indexed(stream) or _from_last_packets(stream, tail)):
         return extent
     with opened(path, headers_only=True) as afresh:
         return _from_packets(Demuxer(afresh, seekable=False), tail)
@@ -109,9 +113,14 @@ def _stops_midway(container: InputContainer, last: av.Packet, tail: bytes) -> bo
     """Whether the file's last bytes show a break, which is all that one without a length does."""
     name, size = container.format.name, container.size or 0
     if name in _LAST_BYTES:
-        return _LAST_BYTES[name] not in tail
+        return _LAST_BYTES[name] not in tail[-_TIP:]
+    if name == "ogg":
+        header = tail.rpartition(_OGG_PAGE)[2]
+        return len(header) < 2 or not header[1] & _OGG_LAST
     if name != "mpegts":
         return last.is_corrupt
+    if not any(tail[-_TIP:]):  # space that was reserved for a copy, and never filled
+        return True
     rest = size - (last.pos or 0)
     unread = rest - last.size * max(_TS_PACKETS) / (min(_TS_PACKETS) - 4)
     return all(rest % each for each in _TS_PACKETS) or unread > max(_UNREAD * size, 2**15)

@@ -88,7 +88,9 @@ def open_footage(source: Path, fps: float | None) -> Footage:
     """`fps` is the rate of an image sequence."""
     files = files_of(source)
     if len(files) == 1 and (kind_of(source) == "video" or not is_plain_image(source)):
-        return Video(source)
+        video = Video(source)
+        if kind_of(source) == "video" or len(list(islice(video.frames(), 2))) > 1:
+            return video
     if len(files) > 1 and fps is None:
         raise SolocapError("an image sequence has no frame rate; give one with --fps")
     return Images(files, fps or PHOTO_FPS)

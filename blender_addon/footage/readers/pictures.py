@@ -7,6 +7,7 @@ from itertools import chain, groupby
 import av
 import cv2
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import ColorTrc, VideoReformatter
 
 from ....core.arrays import IntArray
@@ -95,7 +96,7 @@ def deinterlaced(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 
 
 def _through_yadif(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
-    first, graph = next(frames), av.filter.Graph()
+    first, graph = next(frames), Graph()
     graph.threads = 1
     graph.link_nodes(graph.add_buffer(first), graph.add("yadif"), graph.add("buffersink"))
     for frame in chain([first], frames, [None]):

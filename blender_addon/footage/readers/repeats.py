@@ -8,11 +8,13 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ....core.arrays import FloatArray
-from .frames import Frame
+from .frames import Frame, thumbnail_size
+from .pictures import brightened
 
 # A change is the 4-norm of the difference of two signatures, so a small moving limb counts.
 _NOISE = 32.0  # the most that compression changes a repeat by, and the least that is clear motion
@@ -20,6 +22,7 @@ _FAINT = 0.2  # a repeat's change, as a share of the motion before and after it
 _LEAP = 1.4  # times the motion before a stall, that the picture changes by after it
 _BRIEF_S, _BRIEF = 0.25, 2  # seconds or frames; a longer run with no leap is a pose that is held
 _BUFFERED = 8  # frames of a run whose own pictures are kept
+_RECENT = 64  # frames, enough for a brief run at 240 frames a second
 _CATCHING_UP = 0.3  # the power of an interval that its change grows with, if frames were lost in it
 _SPREAD = 4.0  # frames that a repeat's time is shared among
 
@@ -61,9 +64,16 @@ class Repeats:
             self._steps.append(_Step(frame.time, change, repeated))
             yield frame
             run, shown = [], signature
-            motion = min(step.change for step in self._steps[-2:])  # a cut alone is no motion
+            motion = self._motion()
         if not (run and motion < math.inf and self._is_brief(len(run), run[-1][0].time)):
             yield from self._kept(run)
+
+    def _motion(self) -> float:
+        """Returns the last change, as far as a recent one matches it: a cut alone is no motion."""
+        *earlier, last = self._steps[-_RECENT:]
+        recent = [step for step in earlier[:-1] if last.time - step.time <= _BRIEF_S]
+        changes = [step.change for step in recent if step.change < math.inf]
+        return min(last.change, max([*changes, earlier[-1].change]) if earlier else math.inf)
 
     def _is_brief(self, count: int, until: float) -> bool:
         return count <= _BRIEF or until - self._steps[-1].time <= _BRIEF_S
@@ -98,6 +108,19 @@ class Repeats:
         repeated = np.where(stalled, np.median(repeated), repeated)
         shifts = np.cumsum(gaussian_filter1d(repeated, _SPREAD) - repeated)
         return times + np.interp(times, shown, np.append(0, shifts))
+
+
+def signature_of(frame: Frame) -> FloatArray:
+    """Returns a frame's thumbnail, averaged over blocks of four by four to cancel noise."""
+    if frame.thumbnail:
+        grey = frame.thumbnail()
+    else:
+        image = frame.image()
+        size = thumbnail_size(*image.shape[1::-1])
+        small = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST)
+        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+    means = cv2.resize(brightened(grey), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return means.astype("f4")
 
 
 def _change(one: FloatArray, other: FloatArray) -> float:

@@ -1,6 +1,8 @@
 """Reads a video's frames as a player would show them, and writes H.264."""
 
+import io
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
@@ -72,14 +74,11 @@ class Video:
                 if (last := frame.time) > start - 0.5 / self.fps:
                     yield frame
         reached = self._end if last is None else last + 1 / self.fps
-        if self._extent.promised is not None or (
-            decoder.failed and reached < self._end - 0.5 / self.fps
-        ):
+        short = decoder.failed and reached < self._end - 0.5 / self.fps
+        if self._extent.promised is not None or short or decoder.ends_corrupt:
             raise self._broken_at(min(reached, self._end))
 
     def samples(self, times: Sequence[float]) -> Iterator[Frame]:
-        if self._extent.promised is not None and times[-1] >= self._end:
-            raise self._broken_at(self._end)
         with opened(self._path) as stream:
             if self._origin is not None:
                 stream.cctx.skip_frame = "NONKEY" if times[-1] - times[0] > _LONG_S else "NONREF"
@@ -93,6 +92,8 @@ class Video:
                 if frame := next((each for each in frames if each.time > time - _EARLY_S), None):
                     last = frame.time
                     yield frame
+        if self._extent.promised is not None and times[-1] >= self._end:
+            raise self._broken_at(self._end)
 
     def _broken_at(self, time: float) -> SolocapError:
         whole = self.duration or 0
@@ -108,6 +109,12 @@ class _Decoder:
     def __init__(self, demuxer: Demuxer) -> None:
         self._demuxer, self._codec = demuxer, demuxer.stream.cctx
         self.failed = False
+        self._corrupt = deque[bool](maxlen=_DOUBTFUL)
+
+    @property
+    def ends_corrupt(self) -> bool:
+        """Whether part of one of the last pictures was missing."""
+        return any(self._corrupt)
 
     def skip_to(self, time: float) -> None:
         if self._demuxer.skip_to(time):
@@ -125,6 +132,7 @@ class _Decoder:
                 self.failed = True
                 continue
             for picture in pictures:
+                self._corrupt.append(picture.is_corrupt)
                 picture.time_base = stream.time_base
                 if by_decoding_time:
                     step = round(1 / frame_rate(stream) / float(stream.time_base))
@@ -134,9 +142,9 @@ class _Decoder:
 
 def write_video(images: Iterable[IntArray], fps: float, path: Path, key_frames: int = 250) -> None:
     """`key_frames` is the most frames from one to the next."""
-    with replacing(path) as written, written.open("wb") as file:
-        file.raw.name = ""  # PyAV cannot encode a name that is not UTF-8
-        with av.open(file, "w", "mp4") as movie:
+    with replacing(path) as written, written.open("wb", buffering=0) as raw:
+        raw.name = ""  # PyAV cannot encode a name that is not UTF-8
+        with io.BufferedWriter(raw) as file, av.open(file, "w", "mp4") as movie:
             stream = movie.add_stream("libx264", Fraction(fps).limit_denominator(1001))
             for picture in images:
                 if not (codec := stream.cctx).is_open:

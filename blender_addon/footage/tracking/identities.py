@@ -1,14 +1,18 @@
 """Who is in the footage, from a few frames spread over it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import combinations, takewhile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import combinations, groupby, takewhile
 
 import cv2
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from ....core.arrays import FloatArray, IntArray, length
+from ....core.errors import SolocapError
 from ....core.evidence import POINTS, points
+from ....core.settings import WHOLE
 from ..detectors.detector import Box, Detection, Detector
 from ..readers.frames import Footage, Frame
 from ..readers.pictures import brightened
@@ -17,6 +21,9 @@ from .person_detection import bodies_in, heat, unusual_regions, usual_regions
 NOBODY = "no person was found; film in more light, with the whole body in view and larger"
 _SAMPLE_S, _SAMPLES = 3.0, (3, 30)
 _SAME_PERSON = 0.6  # likeness
+_GEOMETRY = 0.1  # the most that another place and size take from a likeness
+_REFLECTED, _REFLECTED_SIZE = 0.9, 0.95  # the least likeness of a reflection, and its largest size
+_TRIM_SLACK_S = 0.1
 _SAME_PLACE = 0.1  # of a body's crop
 _CENTRAL = 0.3  # of the picture, around its middle
 _PORTRAIT = 160  # pixels
@@ -42,11 +49,15 @@ class Appearance:
 
 @dataclass(frozen=True)
 class Person:
-    appearances: list[Appearance]  # the most prominent first
+    appearances: list[Appearance]  # the first is the most prominent
 
     @property
     def looks(self) -> FloatArray:
         return np.array([each.look for each in self.appearances])
+
+    def prominence_in(self, trim: tuple[float, float]) -> float:
+        start, end = trim[0] - _TRIM_SLACK_S, trim[1] + _TRIM_SLACK_S
+        return sum(each.prominence for each in self.appearances if start <= each.time <= end)
 
 
 def prominence(body: Detection, image: IntArray) -> float:
@@ -62,50 +73,100 @@ def prominence(body: Detection, image: IntArray) -> float:
 def find_identities(
     detector: Detector, footage: Footage, trim: tuple[float, float]
 ) -> list[Person]:
-    """The most prominent first."""
+    """Returns the people in the footage, the most prominent first.
+
+    They are ranked over the whole file, so that a person's number does not depend on the trim.
+    Anyone who is found only by the closer look at the trimmed part comes last.
+    """
+    trimmed = _appearances(detector, _samples(footage, trim))
+    if trim[0] == 0 and trim[1] >= (footage.duration or np.inf):
+        return _clustered(list(trimmed))
+    within, overall = list(trimmed), []
+    with suppress(SolocapError):  # damage outside the trim does no harm
+        for each in _appearances(detector, _samples(footage, WHOLE)):
+            overall.append(each)
+    known = [person.appearances for person in _clustered(overall)]
+    sampled = {each.time for each in overall}
+    strangers: list[Appearance] = []
+    for _, found in groupby(within, lambda each: each.time):
+        if (frame := list(found))[0].time not in sampled:
+            strangers += _assigned(frame, known)
+    return [*map(Person, known), *_clustered(strangers)]
+
+
+def _samples(footage: Footage, trim: tuple[float, float]) -> Iterator[Frame]:
     start = trim[0]
     end = min(trim[1], (footage.duration or _SAMPLE_S * _SAMPLES[0]) - 1 / footage.fps)
     count = int(np.clip((end - start) / _SAMPLE_S + 1, *_SAMPLES))
     times = np.unique(np.linspace(start, max(end, start), count, endpoint=False))
-    frames = takewhile(
+    return takewhile(
         lambda frame: frame.time < trim[1] + 1 / footage.fps, footage.samples(times.tolist())
     )
-    return _grouped(list(_appearances(detector, frames)))
 
 
-def _grouped(seen: list[Appearance]) -> list[Person]:
-    """The most alike are joined first, but never two who are in the same frame."""
+def _affinity(one: Appearance, other: Appearance) -> float:
+    """Returns their similarity, or 0 if it is too low. Place and size decide among look-alikes."""
+    if (similar := likeness(one.look, other.look[None])) <= _SAME_PERSON:
+        return 0.0
+    first, second = one.next_box, other.next_box
+    apart = length(first.centre - second.centre) / max(first.side, second.side)
+    return similar - _GEOMETRY * min(float(apart + abs(np.log(first.side / second.side))), 1)
+
+
+def _clustered(seen: list[Appearance]) -> list[Person]:
+    """Groups appearances by single linkage, but never joins two who are in the same frame."""
     seen = sorted(seen, key=lambda each: -each.prominence)
-    pairs = [
-        (likeness(a.look, b.look[None]), i, j)
-        for (i, a), (j, b) in combinations(enumerate(seen), 2)
-    ]
+    pairs = [(_affinity(a, b), i, j) for (i, a), (j, b) in combinations(enumerate(seen), 2)]
     groups, times = np.arange(len(seen)), np.array([each.time for each in seen])
-    for alike, one, other in sorted(pairs, reverse=True):
+    for affinity, one, other in sorted(pairs, reverse=True):
         first, second = groups == groups[one], groups == groups[other]
-        if alike > _SAME_PERSON and not np.isin(times[first], times[second]).any():
+        if affinity and not np.isin(times[first], times[second]).any():
             groups[second] = groups[one]
     people = [
         Person([seen[i] for i in np.flatnonzero(groups == group)]) for group in np.unique(groups)
     ]
-    return sorted(people, key=lambda person: -sum(each.prominence for each in person.appearances))
+    return sorted(people, key=lambda person: -person.prominence_in(WHOLE))
 
 
-def _appearances(detector: Detector, frames: Iterable[Frame]) -> Iterable[Appearance]:
+def _assigned(frame: list[Appearance], people: list[list[Appearance]]) -> list[Appearance]:
+    """Adds one frame's appearances to the people that they show, and returns the rest."""
+    affinities = np.array(
+        [[max(_affinity(new, old) for old in person) for person in people] for new in frame]
+    )
+    owners = {i: j for i, j in zip(*linear_sum_assignment(-affinities)) if affinities[i, j]}
+    for index, owner in owners.items():
+        people[owner].append(frame[index])
+    return [new for index, new in enumerate(frame) if index not in owners]
+
+
+def _appearances(detector: Detector, frames: Iterable[Frame]) -> Iterator[Appearance]:
     for frame in frames:
         image = brightened(frame.image())
         bodies = bodies_in(detector, image, usual_regions(image))
         seen: list[Appearance] = []
         for body in bodies or bodies_in(detector, image, unusual_regions(image)):
-            low, high = body.pixels.min(0).clip(0), body.pixels.max(0).clip(0, image.shape[1::-1])
-            around = Box((low + high) / 2, np.array([0, -0.65 * (high - low).max()]))
-            portrait = cv2.resize(
-                around.crop(image, 3 * _PORTRAIT), (_PORTRAIT,) * 2, interpolation=cv2.INTER_AREA
-            )
-            look = describe(image, body.pixels)
+            look, portrait = describe(image, body.pixels), _portrait(image, body)
             new = Appearance(frame.time, body.next_box, look, prominence(body, image), portrait)
             seen += [] if any(map(new.repeats, seen)) else [new]
-        yield from seen
+        yield from (_behind_original(each, seen) for each in seen)
+
+
+def _behind_original(one: Appearance, frame: list[Appearance]) -> Appearance:
+    """Makes a reflection less prominent than the person that it shows, who is larger."""
+    limits = [
+        other.prominence * ratio
+        for other in frame
+        if (ratio := one.next_box.side / other.next_box.side) < _REFLECTED_SIZE
+        and likeness(one.look, other.look[None]) > _REFLECTED
+    ]
+    return replace(one, prominence=min([one.prominence, *limits]))
+
+
+def _portrait(image: IntArray, body: Detection) -> IntArray:
+    low, high = body.pixels.min(0).clip(0), body.pixels.max(0).clip(0, image.shape[1::-1])
+    around = Box((low + high) / 2, np.array([0, -0.65 * (high - low).max()]))
+    large = around.crop(image, 3 * _PORTRAIT)
+    return cv2.resize(large, (_PORTRAIT, _PORTRAIT), interpolation=cv2.INTER_AREA)
 
 
 def _strip(
