@@ -32,12 +32,13 @@ def capture(
     scheduler: str | None = None,
     **options: Any,
 ) -> list[Outcome]:
-    """As `solocap capture`, with an outcome for each clip in the order of the inputs.
+    """Captures as `solocap capture` does, and returns an outcome for each clip, in order.
 
     The work is done in other processes, so a Blender scene that is open stays as it is.
     """
-    several = isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes)
-    paths = [checked("an input", Path, each) for each in (inputs if several else [inputs])]
+    if isinstance(inputs, str | bytes | os.PathLike) or not isinstance(inputs, Iterable):
+        inputs = [inputs]
+    paths = [checked("an input", Path, each) for each in inputs]
     checked("output", Path, output)
     planned = plan(
         paths,

@@ -12,9 +12,8 @@ from tqdm import tqdm
 from ...core.errors import SolocapError
 from ..jobs.batch import run_batch
 from ..jobs.child import close_kept_child
-from ..jobs.clip import NO_BLENDER, has_blender, load_blender, open_stage, without_blender
-from ..jobs.failures import explaining
-from ..jobs.job import Job, Options, Outcome
+from ..jobs.clip import NO_BLENDER, has_blender, load_blender, open_scene, without_blender
+from ..jobs.job import Job, Options, Outcome, explaining
 from ..jobs.planning import plan
 from ..jobs.worker import serve
 from ..system import cleanup
@@ -47,7 +46,7 @@ def _capture(given: dict[str, Any]) -> int:
         if not has_blender() and not find_spec("bpy"):
             raise SolocapError(NO_BLENDER)
         if len(jobs) > 1 and jobs[0].options.rig:  # a bad rig is said once, not for each clip
-            open_stage(jobs[0])
+            open_scene(jobs[0])
 
     outcomes: list[Outcome] = []
     shares: dict[Path, float] = {}
@@ -85,7 +84,7 @@ def _map(given: dict[str, Any]) -> int:
     load_blender()
     with silenced(STDOUT):
         from ...core.retarget import bone_map
-        from ..jobs.staging import read_corrections
+        from ..jobs.output_scene import read_corrections
         from ..scene.rig_files import open_rig
         from ..scene.rigs import find_bone_map, read_target
 
@@ -99,7 +98,7 @@ def _map(given: dict[str, Any]) -> int:
 
 
 def main(argv: list[str] | None = None) -> int:
-    """The exit status: 0 if every input was captured, 1 if not, and 2 if nothing was tried."""
+    """Runs a command. Returns 0 if all was captured, 1 if not, and 2 if nothing was tried."""
     try:
         given = vars(parser().parse_args(argv))
         if given["command"] == "work":

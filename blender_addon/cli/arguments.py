@@ -26,7 +26,7 @@ DEMO_CLIP = Path(__file__).parents[1] / "demo" / "demo.mp4"
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        """One line, which twenty of usage would bury."""
+        """Raises a one-line error, without the usage text that would bury it."""
         raise SolocapError(f"{message} (see {self.prog} --help)")
 
 
@@ -79,7 +79,7 @@ def image_size(text: str) -> tuple[int, int]:
 
 
 def tolerance(text: str) -> float:
-    """From millimetres to metres."""
+    """Parses millimetres, and returns metres."""
     if not TOLERANCES[0] <= (metres := number(text) / 1000) <= TOLERANCES[1]:
         raise _refusal(text, f"from 0 to {1000 * TOLERANCES[1]:g} millimetres")
     return metres
@@ -90,11 +90,11 @@ def _explained(choices: Mapping[str, str], default: str) -> dict:
     return {"choices": choices, "help": f"{meanings} (default: {default})"}
 
 
-def _group() -> argparse.ArgumentParser:
-    return argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+def _group() -> _Parser:
+    return _Parser(add_help=False, argument_default=argparse.SUPPRESS)
 
 
-def _footage() -> argparse.ArgumentParser:
+def _footage() -> _Parser:
     add = (parser := _group()).add_argument_group("footage").add_argument
     add(
         "--trim",
@@ -106,14 +106,14 @@ def _footage() -> argparse.ArgumentParser:
     return parser
 
 
-def _rig() -> argparse.ArgumentParser:
+def _rig() -> _Parser:
     add = (parser := _group()).add_argument_group("rig").add_argument
     add("--armature", metavar="NAME", help="which one, if the rig's file holds several")
     add("--bone-map", type=Path, metavar="FILE", help="corrections to the automatic map")
     return parser
 
 
-def _capture() -> argparse.ArgumentParser:
+def _capture() -> _Parser:
     parser = _group()
     add = parser.add_argument_group("footage").add_argument
     add("--image-size", type=image_size, metavar="WxH", help="of keypoint files that do not say it")
@@ -200,7 +200,7 @@ def _capture() -> argparse.ArgumentParser:
     return parser
 
 
-def parser() -> argparse.ArgumentParser:
+def parser() -> _Parser:
     top = _Parser("solocap", description="Single-camera motion capture.")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     options = [_footage(), _rig(), _capture()]

@@ -32,7 +32,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def counting(outcomes: list[Outcome], total: int) -> Iterator[None]:
-    """A batch that is stopped says how far it got."""
+    """Has a batch say how far it got, if a signal stops it."""
 
     def announce() -> None:
         done = sum(not outcome.error for outcome in outcomes)
@@ -48,7 +48,7 @@ def counting(outcomes: list[Outcome], total: int) -> Iterator[None]:
 
 
 def check_report(path: Path, overwrite: bool) -> None:
-    """An earlier report is replaced freely, so that the same command can be run again."""
+    """Refuses a report that cannot be written. An earlier report may be replaced."""
     protect(path, REPORT_RECIPE, overwrite)
     check_writable(path)
 
@@ -58,6 +58,6 @@ def write_report(outcomes: Sequence[Outcome], path: Path, overwrite: bool) -> No
         remember(written, REPORT_RECIPE)
         protect(path, REPORT_RECIPE, overwrite)
 
-    clips = sorted(outcomes, key=lambda outcome: (-outcome.trouble, outcome.source))
+    clips = sorted(outcomes, key=lambda outcome: (-outcome.severity, outcome.source))
     with replacing_all([path], approve) as (written,), writing_of(path):
         written.write_text(to_json({"version": REPORT_VERSION, "clips": clips}, indent=2) + "\n")

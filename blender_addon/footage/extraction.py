@@ -1,4 +1,4 @@
-"""Watches footage and gathers the evidence."""
+"""Extracts evidence from footage: the performer's keypoints, the camera's motion, and cuts."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +28,7 @@ from .tracking.tracker import Tracker
 
 _DRAFT_RATE = 12.0  # frames a second that are looked at, at least
 _MOST_THREADS = 4
-_EDGES_S = 1.0  # between looks for edges
+_EDGES_S = 1.0  # between searches for edges
 
 
 @cache
@@ -37,7 +37,7 @@ def detector(landmarks: str = LANDMARK_MODEL, cores: int = 1) -> BlazePose:
 
 
 class _Recorder:
-    """What is kept of each frame. It is all done beside the detector, on another thread."""
+    """Collects each frame's measurements. It runs on another thread than the detector."""
 
     def __init__(self) -> None:
         self.rows: list[tuple[FloatArray | float, ...]] = []
@@ -76,43 +76,45 @@ def extract_evidence(
     progress: Callable[[float], None],
     cores: int = 1,
 ) -> Evidence:
-    """`progress` is told the share of the footage that has been watched."""
+    """Follows the performer through the footage. `progress` is told the share that is done."""
     cv2.setNumThreads(1)  # its threads spin, on cores that have better things to do
     reading = reading.at(footage.fps)
     start, end = reading.trim[0], min(reading.trim[1], footage.duration or np.inf)
     if start >= (footage.duration or np.inf):
         raise SolocapError(f"the trim starts after its end, at {footage.duration:.4g} seconds")
     check_length((end - start) / reading.slow_motion if footage.duration else 0)
-    cast = find_identities(detector(LANDMARK_MODEL, cores), footage, reading.trim)
-    person = choose_performer(reading.person, [each.prominence_in(reading.trim) for each in cast])
-    performer = cast.pop(person - 1) if cast else None
-    tracker, notes = Tracker(detector(LANDMARK_MODEL, cores), performer, cast), _Recorder()
+    people = find_identities(detector(LANDMARK_MODEL, cores), footage, reading.trim)
+    person = choose_performer(reading.person, [each.prominence_in(reading.trim) for each in people])
+    performer = people.pop(person - 1) if people else None
+    tracker, recorder = Tracker(detector(LANDMARK_MODEL, cores), performer, people), _Recorder()
     models = (HEAVY_MODEL, LANDMARK_MODEL) if quality == "best" else ()
-    second_looks = [detector(model, cores) for model in models]
+    flip_detectors = [detector(model, cores) for model in models]
 
     stamps: list[float] = []
     repeats = Repeats(signature_of)
     frames = repeats.removed_from(_trimmed(footage, reading, stamps))
     images = _needed_images(frames, footage.fps, reading.slow_motion, quality)
     with ThreadPoolExecutor(1) as helper:
-        coming, noted = helper.submit(next, images, None), helper.submit(lambda: None)
+        coming, recorded = helper.submit(next, images, None), helper.submit(lambda: None)
         while arrived := coming.result():
             coming = helper.submit(next, images, None)
             time, image = arrived
             found = tracker.follow(image, time)
-            for other in second_looks:
+            for other in flip_detectors:
                 found = found and flip_test(found, other, image)
-            noted.result()
-            noted = helper.submit(notes.add, time, image, found)
+            recorded.result()
+            recorded = helper.submit(recorder.add, time, image, found)
             progress(min(time * reading.slow_motion / max(end - start, 1e-3), 1.0))
-        noted.result()
+        recorded.result()
     if not stamps:
         raise SolocapError("no frame of it lies within the trim")
-    if not notes.edges:
+    if not recorder.edges:
         raise SolocapError(NOBODY)
 
     fps = nearest_standard(_usual_rate(np.diff(stamps), footage.fps))
-    changes, times, pixels, confidence, hints, peaks, background = map(np.array, zip(*notes.rows))
+    changes, times, pixels, confidence, hints, peaks, background = map(
+        np.array, zip(*recorder.rows)
+    )
     shown = stamps[0] + times * reading.slow_motion
     evidence = Evidence(
         times + (repeats.filmed_at(shown) - shown) / reading.slow_motion,
@@ -121,22 +123,22 @@ def extract_evidence(
         hints,
         peaks,
         background,
-        np.concatenate([edges for edges, _ in notes.edges]),
-        np.concatenate([np.full(len(edges), frame) for edges, frame in notes.edges]),
+        np.concatenate([edges for edges, _ in recorder.edges]),
+        np.concatenate([np.full(len(edges), frame) for edges, frame in recorder.edges]),
         np.zeros(0, int),
-        notes.size,
+        recorder.size,
         fps,
         round((stamps[-1] - stamps[0]) / reading.slow_motion * fps) + 1,
         stamps[0],
         reading.slow_motion,
     )
-    cuts = find_cuts(evidence, changes, np.array(notes.lost))
+    cuts = find_cuts(evidence, changes, np.array(recorder.lost))
     background[cuts] = np.eye(3)
     return replace(evidence, cuts=cuts, person=person)
 
 
 def _trimmed(footage: Footage, reading: Reading, stamps: list[float]) -> Iterator[Frame]:
-    """The frames within the trim. Each one's time is added to `stamps`."""
+    """Yields the frames within the trim, and adds each one's time to `stamps`."""
     for frame in footage.frames(reading.trim[0]):
         if frame.time > reading.trim[1] + 0.5 / footage.fps:
             break
@@ -148,7 +150,7 @@ def _trimmed(footage: Footage, reading: Reading, stamps: list[float]) -> Iterato
 def _needed_images(
     frames: Iterable[Frame], rate: float, slow_motion: float, quality: str
 ) -> Iterator[tuple[float, IntArray]]:
-    """Images at about the solver's rate, with their real times. `rate` is the footage's."""
+    """Yields images at about the solver's rate, with their real times. `rate` is the footage's."""
     fps = rate * slow_motion
     beat = max(fps // _DRAFT_RATE, 1) / fps if quality == "draft" else 1 / solving_rate(rate)
     due, first = 0.0, None
@@ -160,7 +162,7 @@ def _needed_images(
 
 
 def _usual_rate(intervals: FloatArray, stated: float) -> float:
-    """Dropped frames do not count. The `stated` rate stands if it is right to a millisecond."""
+    """Returns the rate without dropped frames, or the `stated` one if it is right to 1 ms."""
     if not len(intervals):
         return stated
     usual = intervals[intervals < 1.4 * np.median(intervals)]

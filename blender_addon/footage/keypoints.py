@@ -1,4 +1,4 @@
-"""Evidence from 2D joints that another tool found."""
+"""Makes evidence of the 2D keypoints that another tool found."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -12,7 +12,7 @@ from ...core.errors import SolocapError
 from ...core.evidence import POINTS, Evidence, enough_joints
 from ...core.settings import Reading, check_length
 from .readers.frames import PHOTO_FPS, Frame, nearest_standard
-from .readers.keypoint_formats import read_sheet
+from .readers.keypoint_formats import read_annotations
 from .readers.repeats import Repeats
 from .sources import choose_performer, files_of
 from .tracking.cuts import find_cuts
@@ -27,11 +27,13 @@ _SIGNATURE_SIZE = 2000.0  # of a body, at which its points change about as much 
 
 @dataclass
 class _Track:
+    """One person's keypoints over time, with a constant-velocity prediction."""
+
     poses: dict[int, FloatArray] = field(default_factory=dict)  # by frame
     velocity: FloatArray = field(default_factory=lambda: np.zeros(2))
 
-    def misfit(self, person: FloatArray, frame: int, coast: float) -> float:
-        """In body sizes. Whoever has been missing is the less likely the longer it has been."""
+    def cost(self, person: FloatArray, frame: int, coast: float) -> float:
+        """Returns the cost of adding a person, in body sizes. It grows while a track is lost."""
         before, last = next(reversed(self.poses.items()))
         expected = last[:, :2] + self.velocity * min(frame - before, coast)
         both = (last[:, 2] > 0) & (person[:, 2] > 0)
@@ -56,13 +58,16 @@ def _size(person: FloatArray) -> float:
 
 
 def _tracks(people: dict[int, list[FloatArray]], coast: float) -> list[_Track]:
-    """The most prominent first. There are only as many as were ever seen at once."""
+    """Links each frame's people into tracks, the most prominent first.
+
+    There are only as many as were ever seen at once.
+    """
     tracks: list[_Track] = []
     for frame in sorted(people):
         found = [person for person in people[frame] if enough_joints(person[:, 2])]
         found = sorted(found, key=_size, reverse=True)[:_MOST_PEOPLE]
-        misfits = [[track.misfit(person, frame, coast) for track in tracks] for person in found]
-        owners = dict(zip(*linear_sum_assignment(np.reshape(misfits, (len(found), len(tracks))))))
+        costs = [[track.cost(person, frame, coast) for track in tracks] for person in found]
+        owners = dict(zip(*linear_sum_assignment(np.reshape(costs, (len(found), len(tracks))))))
         for index, person in enumerate(found):
             if index not in owners:
                 tracks.append(_Track())
@@ -71,11 +76,11 @@ def _tracks(people: dict[int, list[FloatArray]], coast: float) -> list[_Track]:
 
 
 def read_keypoints(source: Path, reading: Reading) -> Evidence:
-    sheet = read_sheet(files_of(source))
-    first, last = min(sheet.people, default=0), max(sheet.people, default=0)
+    annotations = read_annotations(files_of(source))
+    first, last = min(annotations.people, default=0), max(annotations.people, default=0)
     if reading.fps is None and last > first:
         raise SolocapError("a keypoint file has no frame rate; give one with --fps")
-    if not (sheet.size or reading.image_size):
+    if not (annotations.size or reading.image_size):
         raise SolocapError("it does not say how large its pictures were; give --image-size WxH")
     fps = reading.fps or PHOTO_FPS
     start, stop = (
@@ -85,13 +90,13 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
         raise SolocapError(f"the trim starts after its end, at {(last - first) / fps:.4g} seconds")
     check_length((min(stop, last) + 1 - start) / fps / reading.slow_motion)
     # A tool that looked at every second frame did not miss anybody on the others.
-    stride = math.gcd(*(frame - first for frame in sheet.people)) or 1
+    stride = math.gcd(*(frame - first for frame in annotations.people)) or 1
     frames = range(start + (first - start) % stride, min(stop, last) + 1, stride)
 
     # People are tracked through the whole file, so that their numbers do not depend on the trim.
     tracks = [
         {frame: pose for frame, pose in track.poses.items() if frame in frames}
-        for track in _tracks(sheet.people, _COAST_S * fps)
+        for track in _tracks(annotations.people, _COAST_S * fps)
     ]
     person = choose_performer(reading.person, [sum(map(_size, t.values())) for t in tracks])
     if not any(tracks):
@@ -100,7 +105,7 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
         raise SolocapError(f"person {person} is not in the trimmed part")
     points = np.zeros((len(frames), len(POINTS), 3))
     points[[frames.index(frame) for frame in poses]] = list(poses.values())
-    size = _picture_size(points, sheet.size, reading.image_size)
+    size = _picture_size(points, annotations.size, reading.image_size)
     times = np.arange(len(frames)) * stride / fps / reading.slow_motion
     count = round(times[-1] * nearest_standard(fps)) + 1
     evidence = Evidence.of_points(*_without_repeats(points, times), size, nearest_standard(fps))
@@ -117,7 +122,7 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
 def _picture_size(
     points: FloatArray, stated: tuple[int, int] | None, given: tuple[int, int] | None
 ) -> tuple[int, int]:
-    """The file's own size if the points lie within it, or else the one that the user gave."""
+    """Returns the file's own size if the points lie within it, or else the user's."""
     found = points[points[..., 2] > 0]
     if abs(found[:, :2]).max() <= 2:
         raise SolocapError("its points are fractions of the picture; Solocap needs pixels")
@@ -135,7 +140,7 @@ def _picture_size(
 
 
 def _without_repeats(points: FloatArray, times: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The points and times that are left. Repeated frames of a video give repeated keypoints."""
+    """Returns the points and their times, less those of a video's repeated frames."""
     seen = enough_joints(points[..., 2])
     scale = _SIGNATURE_SIZE / np.median([_size(person) for person in points[seen]])
     repeats = Repeats(lambda frame: scale * frame.image()[:, :2])

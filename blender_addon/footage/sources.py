@@ -1,4 +1,4 @@
-"""What kind of input a path is. A folder of numbered frames is one input."""
+"""Works out what a path holds: its kind, its files, and the numbers of its frames."""
 
 import json
 import re
@@ -10,27 +10,11 @@ from statistics import median_low
 
 from ...core.errors import SolocapError
 
-VIDEOS = (
-    ".mp4",
-    ".m4v",
-    ".mov",
-    ".mkv",
-    ".webm",
-    ".avi",
-    ".mts",
-    ".m2ts",
-    ".ts",
-    ".mpg",
-    ".mpeg",
-    ".mxf",
-    ".wmv",
-    ".flv",
-    ".3gp",
-    ".ogv",
-    ".gif",
-)
-IMAGES = (".jpg", ".jpeg", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp")
-IMAGES += (".avif", ".heic", ".heif")
+_CAMERA_VIDEOS = (".mp4", ".m4v", ".mov", ".mts", ".m2ts", ".mxf", ".avi", ".3gp")
+_OTHER_VIDEOS = (".mkv", ".webm", ".ts", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv", ".gif")
+_PHONE_IMAGES = (".avif", ".heic", ".heif")
+VIDEOS = (*_CAMERA_VIDEOS, *_OTHER_VIDEOS)
+IMAGES = (".jpg", ".jpeg", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp", *_PHONE_IMAGES)
 KEYPOINTS, TAKE = (".json", ".csv"), ".solocap"
 _LARGEST_FRAME = 2_000_000  # bytes of one frame's keypoints
 _COUNTERS = (10**3, 10**4, 10**5, 10**6)
@@ -44,7 +28,7 @@ def natural_order(name: str) -> list[str | int]:
 
 
 def listing(folder: Path) -> list[Path]:
-    """Without what file managers leave behind."""
+    """Returns a folder's entries in natural order, without hidden files."""
     shown = (path for path in folder.iterdir() if not path.name.startswith("."))
     return sorted(shown, key=lambda path: natural_order(path.name))
 
@@ -62,7 +46,7 @@ def is_one_frame(document: object) -> bool:
 
 
 def _is_frame_file(path: Path) -> bool:
-    """Numbered JSON files can as well be whole clips, such as take1.json and take2.json."""
+    """Whether it is one frame. Numbered JSON files can also be whole clips."""
     if path.suffix.lower() in IMAGES or path.name.endswith("_keypoints.json"):
         return True
     try:
@@ -100,7 +84,7 @@ def _inputs_in(folder: Path) -> list[Path]:
 
 
 def _sequences(files: list[Path]) -> list[list[Path]]:
-    """The sets of frames among a folder's inputs that differ only in a number, longest first.
+    """Returns the sets of frames among a folder's inputs, longest first.
 
     There are none in a folder of mostly other things, or in a camera's, whose videos are numbered
     along with its photographs. A set less than half as long as the longest is strays.
@@ -125,12 +109,12 @@ def _sequences(files: list[Path]) -> list[list[Path]]:
 
 
 def sequence_in(folder: Path) -> list[Path]:
-    """Its numbered images or keypoint files, if it is a folder of frames."""
+    """Returns a folder's numbered images or keypoint files, if it is a folder of frames."""
     return [path for sequence in _sequences(_inputs_in(folder)) for path in sequence]
 
 
 def clips_in(folder: Path) -> list[Path]:
-    """The inputs that lie directly in a folder. The folder stands for its sequence, if it has one.
+    """Returns the inputs that lie directly in a folder. The folder stands for its sequence.
 
     A single video beside a sequence is taken for its preview. Several are clips of their own.
     """
@@ -142,21 +126,15 @@ def clips_in(folder: Path) -> list[Path]:
     return [folder, *(path for path in files if path.suffix.lower() in own)]
 
 
-def strays_in(folder: Path) -> list[Path]:
-    """The files beside a sequence that could be inputs, and are left out."""
-    used = {*sequence_in(folder), *clips_in(folder)}
-    return [path for path in _inputs_in(folder) if path not in used]
-
-
 def kind_of(source: Path) -> str:
-    """One of video, images, keypoints and take."""
+    """Returns "video", "images", "keypoints" or "take"."""
     suffix = (sequence_in(source) or [source])[0].suffix if source.is_dir() else source.suffix
     kinds = dict.fromkeys(IMAGES, "images") | dict.fromkeys(KEYPOINTS, "keypoints") | {TAKE: "take"}
     return kinds.get(suffix.lower(), "video")
 
 
 def files_of(source: Path) -> list[Path]:
-    """Every file that is read for an input."""
+    """Returns every file that is read for an input."""
     if not source.is_dir():
         return [source]
     sequences = _sequences(_inputs_in(source))
@@ -171,7 +149,7 @@ def files_of(source: Path) -> list[Path]:
 
 
 def frame_numbers(names: Sequence[str]) -> list[int] | None:
-    """Each name's frame, counted from the first. None if the names do not number them.
+    """Returns each name's frame, counted from the first, or None if they are not numbered.
 
     The number is the first thing in which the names differ, so others may stand before and after.
     """
@@ -188,7 +166,7 @@ def frame_numbers(names: Sequence[str]) -> list[int] | None:
 
 
 def _unwrapped(numbers: list[int], limit: int) -> list[int]:
-    """A camera's counter starts over at 0 or 1 after 9999, or whatever fills its digits."""
+    """Undoes the wrap of a camera's counter, which starts over at 0 or 1 after 9999 or so."""
     order = sorted(numbers)
     low, high = max(pairwise(order), key=lambda pair: pair[1] - pair[0])
     if limit not in _COUNTERS or high - low < limit / 2 or order[0] + limit - order[-1] > _WRAP:
@@ -197,7 +175,7 @@ def _unwrapped(numbers: list[int], limit: int) -> list[int]:
 
 
 def image_numbers(names: Sequence[str]) -> list[int]:
-    """The frame of each image of a sequence. One that is missing leaves a gap."""
+    """Returns the frame of each image of a sequence. One that is missing leaves a gap."""
     if (numbers := frame_numbers(names)) is None:
         raise SolocapError("two of its images have the same number; remove one of them")
     order = sorted(zip(numbers, names))

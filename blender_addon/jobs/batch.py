@@ -31,7 +31,7 @@ def cores() -> int:
 def run_batch(
     jobs: Sequence[Job], workers: int | None, scheduler: str | None, here: bool, progress: Progress
 ) -> Iterator[Outcome]:
-    """Outcomes as they come. With `here`, a lone worker is this process and its scene."""
+    """Yields each job's outcome as it ends. With `here`, a lone worker is this process."""
     check_range("the number of jobs", workers, (1, 256))
     if scheduler:
         return _on_cluster(jobs, scheduler)
@@ -43,7 +43,7 @@ def run_batch(
 
 
 def _outcome(child: Child, job: Job, progress: Progress) -> Outcome | None:
-    """None while the job is under way. A child that has died fails it."""
+    """Returns the outcome, or None while the job is under way. A child that has died fails it."""
     try:
         result = child.poll(partial(progress, job))
     except SolocapError as error:
@@ -52,7 +52,7 @@ def _outcome(child: Child, job: Job, progress: Progress) -> Outcome | None:
 
 
 def _in_children(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[Outcome]:
-    """Each child takes the next job when it is done. One that has died is replaced."""
+    """Runs the jobs in a pool of worker processes, and replaces any that dies."""
     waiting = deque(jobs)
     running: dict[Child, Job] = {}
 
@@ -79,7 +79,7 @@ def _in_children(jobs: Sequence[Job], workers: int, progress: Progress) -> Itera
 
 
 def _on_worker(job: Job) -> Outcome:
-    """bpy wants a process's main thread, which a Dask task does not have."""
+    """Runs a Dask task's job in a child process, because bpy needs a process's main thread."""
     child = kept_child(needs_blender=True)
     child.send("capture", job)
     while not (outcome := _outcome(child, job, lambda *_: None)):

@@ -1,7 +1,8 @@
-"""The parent's side of a worker process."""
+"""Starts a worker process, sends it jobs, and explains its death."""
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -17,8 +18,7 @@ from ...core.records import to_json
 from ..system import cleanup
 from ..system.files import real_path
 from ..system.libraries import runtime_environment
-from .failures import explain_exit
-from .job import Job
+from .job import USE_LESS_MEMORY, Job
 
 MARK = "solocap-event "
 FOLDER_VARIABLE = "SOLOCAP_WORKER_FOLDER"
@@ -33,6 +33,11 @@ from solocap.blender_addon.jobs.worker import serve
 serve()
 """
 _HARMLESS_VARIABLES = ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX")
+_RUNTIME = "install the latest Microsoft Visual C++ Redistributable (x64)"
+_REINSTALL = "install Solocap again"
+# Windows ends a process that crashes with an NTSTATUS code.
+_ILLEGAL_INSTRUCTION, _FIRST_NTSTATUS = 0xC000001D, 0xC0000000
+_SIGKILL = 9
 _kept = threading.local()
 
 
@@ -63,7 +68,7 @@ class Child:
         cleanup.register(self.close)
 
     def send(self, task: str, job: Job) -> None:
-        """`worker.perform` lists the tasks."""
+        """Starts one of the tasks that `worker.perform` lists."""
         self._stage, self._subject = "", f"{job.source}: "
         self._written |= {real_path(path).parent for path in job.files}
         with suppress(OSError):  # a dead child shows in `events`
@@ -72,7 +77,7 @@ class Child:
                 pipe.flush()
 
     def events(self) -> list[dict[str, Any]]:
-        """Those since the last call. A child that has died gives an error."""
+        """Returns the events since the last call. A child that has died gives an error."""
         status, found = self.process.poll(), []
         *lines, self._unfinished = (self._unfinished + self._log.read()).split(b"\n")
         for line in filter(None, (each.decode(errors="replace").strip() for each in lines)):
@@ -81,12 +86,12 @@ class Child:
                 self._stage = found[-1].get("stage", "")
             self._last_words = "" if line.startswith(MARK) else line
         if status is not None:
-            cause = explain_exit(status, self._stage, self._last_words)
+            cause = _explain_exit(status, self._stage, self._last_words)
             found.append({"error": self._subject + cause})
         return found
 
     def poll(self, progress: Callable[[str, float], None]) -> Any:
-        """The result of the job that was sent, or None while it is under way."""
+        """Returns the result of the job that was sent, or None while it is under way."""
         for event in self.events():
             if "result" in event:
                 return event["result"]
@@ -96,7 +101,7 @@ class Child:
         return None
 
     def wait(self, progress: Callable[[str, float], None] = lambda *_: None) -> Any:
-        """The result of the job that was sent."""
+        """Waits for the result of the job that was sent."""
         while (result := self.poll(progress)) is None:
             time.sleep(POLL_S)
         return result
@@ -119,7 +124,7 @@ class Child:
 
 
 def kept_child(needs_blender: bool) -> Child:
-    """This thread's worker, which stays for the next job. One that has ended is replaced."""
+    """Returns this thread's worker, which stays for the next job, or a new one if it has ended."""
     if (child := getattr(_kept, "child", None)) and child.process.poll() is None:
         return child
     close_kept_child()
@@ -133,7 +138,7 @@ def close_kept_child() -> None:
 
 
 def _command(needs_blender: bool) -> tuple[list[str], dict[str, str]]:
-    """A plain Python, unless the job needs bpy and that is only to be had inside Blender."""
+    """Returns a worker's command and environment: Python, or Blender if bpy needs that."""
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     environment |= runtime_environment()
     bpy = sys.modules.get("bpy")
@@ -145,7 +150,7 @@ def _command(needs_blender: bool) -> tuple[list[str], dict[str, str]]:
 
 
 def _like_this_python(environment: dict[str, str]) -> dict[str, str]:
-    """The environment in which a new Python finds this one's libraries, and no others.
+    """Returns the environment in which a new Python finds this one's libraries, and no others.
 
     Blender ignores the PYTHONHOME and PYTHONPATH that another program has set, and so must its
     child. An extension's wheels, on the other hand, are on Blender's path only.
@@ -169,3 +174,23 @@ def _like_this_python(environment: dict[str, str]) -> dict[str, str]:
         or (name == "PYTHONHOME" and Path(value) == Path(sys.base_prefix))
     }
     return own | {"PYTHONPATH": os.pathsep.join(map(str, libraries))}
+
+
+def _explain_exit(status: int, stage: str, last_words: str) -> str:
+    """Explains a worker's death, from its exit status and the last line that it printed."""
+    cause, way_out = f"status {status}", f"if it happens again, {_REINSTALL}"
+    if status == -_SIGKILL:
+        cause, way_out = "killed, as the system does when memory runs out", USE_LESS_MEMORY
+    elif status in (-signal.SIGILL, _ILLEGAL_INSTRUCTION):
+        cause = "a library needs instructions that this processor lacks"
+        way_out = "use another computer, or give this virtual machine its host's processor type"
+    elif status >= _FIRST_NTSTATUS:
+        cause = f"a library crashed, code 0x{status:X}"
+        way_out = f"{_RUNTIME}, or convert the footage to H.264"
+    elif status in (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGFPE):
+        cause = f"a library crashed: {signal.strsignal(-status)}"
+        way_out = f"convert the footage to H.264, or {_REINSTALL}"
+    elif status < 0:
+        cause, way_out = f"signal {-status}, {signal.strsignal(-status)}", "run it again"
+    when, said = stage and f" during {stage}", last_words and f": {last_words}"
+    return f"the worker process stopped{when} ({cause}){said}; {way_out}"

@@ -21,21 +21,20 @@ from ..system.cleanup import private_folder, remove_abandoned
 from ..system.files import check_writable, reading_of, real_path, replacing_all
 from ..system.libraries import STDOUT, silenced
 from .child import close_kept_child, kept_child
-from .failures import explaining
-from .job import Job, Outcome, Progress
+from .job import Job, Outcome, Progress, explaining
 from .output_cache import any_recipe, digest, look_up, protect, remember
 from .worker import perform
 
 if TYPE_CHECKING:
     from ...core.take import Take
-    from .staging import Stage
+    from .output_scene import OutputScene
 
 NO_BLENDER = "this needs Blender: install with the extra [blender]"
 _MANIFEST = Path(__file__).parents[2] / "blender_manifest.toml"
 
 
 def run_job(job: Job, progress: Progress) -> Outcome:
-    """Whatever goes wrong is in the outcome, so that one clip never stops a batch."""
+    """Runs one job. Any error goes into the outcome, so that one clip never stops a batch."""
     started = time.perf_counter()
     try:
         with explaining(job.source):
@@ -46,7 +45,7 @@ def run_job(job: Job, progress: Progress) -> Outcome:
 
 
 def recipe_of(job: Job) -> str:
-    """Everything that the job's files depend on. Inputs count by their bytes, not their place."""
+    """Returns the job's cache key: the version, the options, and the hashes of its inputs."""
     options = job.options
     with reading_of(job.source):
         inputs = [digest(files_of(job.source))]
@@ -77,21 +76,31 @@ def _made_already(job: Job) -> Outcome | None:
 def _make(job: Job, progress: Progress) -> Outcome:
     for path in job.files:
         check_writable(path)
-    take, stage = _take_and_stage(job, progress)
+    take, scene = _take_and_scene(job, progress)
     from .pipeline import summarise
 
     progress("writing", 0.97)
     with reading_of(job.source):
-        keying = stage.keying(take, job.output) if stage else job.options.keying
+        keying = scene.keying(take, job.output) if scene else job.options.keying
         outcome = summarise(job, take, keying)
-        if stage:
-            speed = stage.key(take, job.source, keying)
+        if scene:
+            speed = scene.key(take, job.source, keying)
             outcome = replace(outcome, loop_speed=speed if keying.loop else None)
-    _write(job, take, stage, outcome)
-    return outcome
+    return _write(job, take, scene, outcome.with_warning(_unused_rate(job, take)))
 
 
-def _take_and_stage(job: Job, progress: Progress) -> tuple["Take", "Stage | None"]:
+def _unused_rate(job: Job, take: "Take") -> str:
+    """Returns a warning if --fps differs from the rate of an input that has its own."""
+    given, own = job.options.reading.fps, take.evidence.fps
+    if not given or kind_of(job.source) not in ("video", "take") or abs(given / own - 1) < 0.02:
+        return ""
+    return (
+        f"it has its own rate of {own:.5g} fps, so --fps was not used; "
+        "give --output-fps for the keys, or --slow-motion for the speed"
+    )
+
+
+def _take_and_scene(job: Job, progress: Progress) -> tuple["Take", "OutputScene | None"]:
     with reading_of(job.source):
         filmed = kind_of(job.source) in ("video", "images")
     child = None
@@ -100,32 +109,32 @@ def _take_and_stage(job: Job, progress: Progress) -> tuple["Take", "Stage | None
         kept = child.folder.path / f"take{TAKE}"
         child.send("take", Job(job.source, kept, job.options, cores=job.cores))
     try:
-        stage = open_stage(job) if job.needs_blender else None
+        scene = open_scene(job) if job.needs_blender else None
         from .pipeline import read_take, take_of
     except BaseException:
         if child:
             close_kept_child()
         raise
-    return read_take(Path(child.wait(progress))) if child else take_of(job, progress), stage
+    return read_take(Path(child.wait(progress))) if child else take_of(job, progress), scene
 
 
-def open_stage(job: Job) -> "Stage":
+def open_scene(job: Job) -> "OutputScene":
     """Loads Blender and the job's rig, in place of the open scene."""
     load_blender()
-    from .staging import Stage
+    from .output_scene import OutputScene
 
-    stage = Stage(job.options)
-    stage.protect_sources(job.files)
-    return stage
+    scene = OutputScene(job.options)
+    scene.protect_sources(job.files)
+    return scene
 
 
-def _write(job: Job, take: "Take", stage: "Stage | None", outcome: Outcome) -> None:
-    """The job's files take their names together, once all of them are complete."""
+def _write(job: Job, take: "Take", scene: "OutputScene | None", outcome: Outcome) -> Outcome:
+    """Writes the job's files, which take their names together once all are complete."""
     from .pipeline import write_take
 
     def approve(path: Path, partial: Path) -> None:
         remember(partial, recipe, to_json(outcome))
-        if path != job.output or not stage:  # so that no later run takes it for an input
+        if path != job.output or not scene:  # so that no later run takes it for an input
             remember(partial, any_recipe(job.source))
         protect(path, recipe, job.overwrite)  # a long job leaves time for a file to appear
 
@@ -136,14 +145,15 @@ def _write(job: Job, take: "Take", stage: "Stage | None", outcome: Outcome) -> N
                 with closing(private_folder()) as folder:
                     write_take(take, shown := folder.path / f"take{TAKE}")
                     without_blender("preview", Job(job.source, partial, job.options, take=shown))
-            elif stage and path == job.output:
-                stage.write(partial)
+            elif scene and path == job.output:
+                outcome = outcome.with_warning(scene.write(partial))
             else:
                 write_take(take, partial)
+    return outcome
 
 
 def without_blender(task: str, job: Job) -> Any:
-    """The result of a worker's task that reads footage: from here, unless Blender is loaded."""
+    """Does a task that reads footage: here, or in a child process if Blender is loaded."""
     if not has_blender():
         return perform(task, job, lambda *_: None)
     child = kept_child(needs_blender=False)

@@ -1,6 +1,7 @@
 """One clip's job and its outcome. Both are plain data, so that any process can take them on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from pathlib import Path
@@ -12,10 +13,12 @@ from ...core.settings import PARTS, Keying, Reading, Settings, Smoothing, check_
 from ..footage.sources import TAKE
 from ..scene.formats import Export
 from ..system.files import readable
+from ..system.libraries import explaining_imports
 
 # Is told the stage under way, and the share of the job that is done.
 Progress = Callable[[str, float], None]
 SKELETONS = ("performer", "standard")
+USE_LESS_MEMORY = "trim it, or run fewer clips at a time"
 _GROUPS = {"reading": Reading, "settings": Settings, "keying": Keying, "export": Export}
 
 
@@ -45,13 +48,13 @@ class Options:
 
     @classmethod
     def types(cls) -> dict[str, Any]:
-        """The type of each option that `of` takes."""
+        """Returns the type of each option that `of` takes."""
         found = {k: v for kind in (*_GROUPS.values(), cls) for k, v in get_type_hints(kind).items()}
         return {name: hint for name, hint in found.items() if name not in (*_GROUPS, "given")}
 
     @classmethod
     def of(cls, **given: Any) -> "Options":
-        """From the fields of all its groups, side by side. An engine brings defaults of its own.
+        """Builds options from the fields of all their groups. An engine brings its own defaults.
 
         `smoothing` is one amount for all parts, or a dict of some.
         """
@@ -73,7 +76,7 @@ class Options:
         return cls(**{n: kind(**own(kind)) for n, kind in _GROUPS.items()}, **own(cls), given=named)
 
     def chosen(self) -> dict[str, Any]:
-        """The given options of reading and solving, by name."""
+        """Returns the given options of reading and solving, by name."""
         defaults = _flat(Reading(), Settings())
         return {
             name: value
@@ -82,7 +85,7 @@ class Options:
         }
 
     def settings_over(self, stored: Settings) -> Settings:
-        """A take's own settings, with the given ones in their place."""
+        """Returns a take's own settings, with the given ones in their place."""
         chosen = self.chosen()
 
         def over(record: Any) -> Any:
@@ -111,6 +114,8 @@ def _smoothing(given: Any) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Job:
+    """One clip's input, outputs and options."""
+
     source: Path
     output: Path
     options: Options
@@ -130,7 +135,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Span:
-    """Of the output's frames, both ends included."""
+    """A range of the output's frames, both ends included."""
 
     first: int
     last: int
@@ -140,6 +145,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Outcome:
+    """How one job went. It is also the clip's entry in a report."""
+
     source: Path
     output: Path
     status: str  # "made", "skipped" or "failed"
@@ -157,9 +164,13 @@ class Outcome:
     def failure(cls, job: Job, error: str) -> "Outcome":
         return cls(job.source, job.output, "failed", readable(error))
 
+    def with_warning(self, text: str) -> "Outcome":
+        """Returns it with `text`, if there is any, added to its warning."""
+        return replace(self, warning="; also, ".join(filter(None, (self.warning, text))) or None)
+
     @property
-    def trouble(self) -> float:
-        """The share of its frames that want a look; more than any for a failure."""
+    def severity(self) -> float:
+        """The share of its frames that need review. A failure ranks above any share."""
         spans = [*self.doubtful, *(span for span in self.unseen if not span.limb)]
         return (
             sum(span.last + 1 - span.first for span in spans) / self.frames if self.frames else 9.0
@@ -173,3 +184,17 @@ class Outcome:
         loop = "" if self.loop_speed is None else f", a loop at {self.loop_speed:.2f} m/s"
         frames = f"{self.frames} frame{'s' * (self.frames != 1)}"
         return f"{self.output}: {frames} at {self.fps:.5g} fps{loop}"
+
+
+@contextmanager
+def explaining(source: Path) -> Iterator[None]:
+    """Turns whatever goes wrong in the work on `source` into a SolocapError."""
+    try:
+        with explaining_imports():
+            yield
+    except SolocapError:
+        raise
+    except MemoryError as error:
+        raise SolocapError(f"{source}: out of memory; {USE_LESS_MEMORY}") from error
+    except Exception as error:
+        raise SolocapError(f"{source}: a fault in Solocap ({error!r})") from error

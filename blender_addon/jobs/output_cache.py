@@ -1,7 +1,7 @@
 """Remembers what each written file was made from, so that a batch can go on where it stopped.
 
-A receipt is named by the hash of a file's bytes and its recipe. A file that was changed since, or
-that came from other footage or settings, has none.
+An entry is named by the hash of a file's bytes and its recipe, which is its inputs and options. A
+file that was changed since, or that came from other footage or settings, has none.
 """
 
 import hashlib
@@ -27,7 +27,7 @@ def digest(paths: Iterable[Path]) -> str:
 
 
 def any_recipe(source: Path) -> str:
-    """The recipe that stands for whatever was made from an input of this name, with any options."""
+    """Returns the key for whatever was made from an input of this name, with any options."""
     return json.dumps(["made from", source.name])
 
 
@@ -37,7 +37,7 @@ def _place(path: Path, recipe: str) -> Path:
 
 
 def look_up(path: Path, recipe: str) -> str | None:
-    """The note that came with the file, if it was made by this recipe."""
+    """Returns the note that came with the file, if it was made by this recipe."""
     try:
         return _place(path, recipe).read_text("utf-8") if path.is_file() else None
     except OSError:
@@ -45,7 +45,7 @@ def look_up(path: Path, recipe: str) -> str | None:
 
 
 def remember(path: Path, recipe: str, note: str = "") -> None:
-    """Failing is no error: without one, a second run only asks for --overwrite."""
+    """Records how a file was made. If that fails, a second run only asks for --overwrite."""
     with suppress(OSError, SolocapError), replacing(_place(path, recipe)) as partial:
         partial.write_text(note, "utf-8")
 

@@ -1,4 +1,4 @@
-"""Footage in, take out. The panel, the command and the API all call this."""
+"""Makes a take from footage or keypoints. The panel, the command and the API all call this."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,7 +29,7 @@ _DETECTION_SHARE = 0.75
 def gather(
     source: Path, reading: Reading, quality: str, progress: Callable[[float], None], cores: int
 ) -> Evidence:
-    """The readers are loaded only when needed: the detector's libraries take half a second."""
+    """Returns an input's evidence. Readers load on demand, since the detector's takes time."""
     if kind_of(source) == "keypoints":
         from ..footage.keypoints import read_keypoints
 
@@ -48,7 +48,7 @@ def capture(
     progress: Progress = lambda *_: None,
     cores: int = 1,
 ) -> Take:
-    """The take of footage or keypoints."""
+    """Returns the take of footage or keypoints."""
     detected = 0.0 if kind_of(source) == "keypoints" else _DETECTION_SHARE
 
     def begin(stage: str) -> None:
@@ -67,7 +67,7 @@ def capture(
 
 
 def take_of(job: Job, progress: Progress) -> Take:
-    """The job's take. A stored one keeps its picks, and the settings that were not given."""
+    """Returns the job's take. A stored one keeps its picks, and the settings not given."""
     options = job.options
     if kind_of(job.source) != "take":
         take = capture(job.source, options.reading, options.settings, progress, job.cores)
@@ -115,7 +115,7 @@ def solved_again(take: Take, settings: Settings) -> Take:
 
 
 def _searched_again(take: Take, search: str) -> Take:
-    """With the candidates that this search gives. Frames that a pick covers keep their own."""
+    """Replaces a take's candidates with this search's, except in frames that a pick covers."""
     fresh = solve(take.evidence, replace(take.settings, search=search, focal=take.lens.focal))
     proposal, candidates = fresh.proposal, fresh.candidates
     for picked in (slice(pick.first, pick.last + 1) for pick in take.choices.picks):

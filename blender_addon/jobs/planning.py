@@ -22,7 +22,7 @@ _LISTED = 5  # names in one message
 
 @dataclass
 class Inputs:
-    """`output` is the folder that the clips are written to, if there is one."""
+    """The clips that were found, and the files that were left out. `output` is a folder."""
 
     output: Path | None = None
     clips: list[Path] = field(default_factory=list)
@@ -31,10 +31,10 @@ class Inputs:
     left_out: dict[Path, str] = field(default_factory=dict)  # with the reason
 
     def add(self, given: Iterable[Path]) -> None:
-        """What does not exist is passed on, to fail by itself. A file counts once."""
+        """Adds files, folders and globs, each file once. A missing one is added, to fail later."""
         for each in given:
             matches = [] if os.path.lexists(each) else glob.glob(str(each), recursive=True)  # noqa: PTH207
-            for path in map(Path, sorted(matches) or [each]):
+            for path in [Path(match) for match in sorted(matches)] or [each]:
                 if os.path.isdir(path):  # noqa: PTH112
                     self._add_folder(path, in_output=False)
                 else:
@@ -67,7 +67,7 @@ class Inputs:
                 self._add_folder(path, in_output or ours)
 
     def found(self) -> list[Path]:
-        """The clips that a search turned up."""
+        """Returns the clips that a search turned up."""
         return [path for path in self.clips if real_path(path) not in self.named]
 
     def leave_out(self, paths: Iterable[Path], reason: str) -> None:
@@ -75,7 +75,7 @@ class Inputs:
         self.clips = [path for path in self.clips if path not in self.left_out]
 
     def messages(self, expected: Iterable[Path]) -> Iterator[str]:
-        """One line for each reason, about the files that are left out and were not `expected`."""
+        """Yields one line for each reason that files were left out, other than the `expected`."""
         known, groups = set(map(identity, expected)), dict[str, list[str]]()
         for path, reason in self.left_out.items():
             if identity(path) not in known:
@@ -96,7 +96,9 @@ def plan(
     report: Path | None = None,
     warn: Callable[[str], None] = lambda _: None,
 ) -> list[Job]:
-    """`output` is one file, or a folder that gets a file of this `kind` for each clip.
+    """Returns one job for each clip among the inputs.
+
+    `output` is one file, or a folder that gets a file of this `kind` for each clip.
 
     `warn` is told of the files and options that are left out.
     """
@@ -139,7 +141,7 @@ def plan(
 
 
 def _find(given: Sequence[Path], folder: Path | None, others: Sequence[Path]) -> Inputs:
-    """The clips, less the `others` that the command names and the takes that it kept earlier."""
+    """Finds the clips, less the `others` that the command names and the takes it kept earlier."""
     found = Inputs(folder)
     found.add(given)
     taken = set(map(identity, others))
@@ -155,7 +157,7 @@ def _find(given: Sequence[Path], folder: Path | None, others: Sequence[Path]) ->
 
 
 def _kept_takes(found: Inputs, folder: Path) -> list[Path]:
-    """The takes in the output folder that lie beside their footage, or were made from a clip."""
+    """Returns the output folder's takes that lie beside their footage or were made from a clip."""
     here = identity(folder)
     takes = {p for p in found.found() if p.suffix.lower() == TAKE and identity(p.parent) == here}
     clips = [path for path in found.clips if path not in takes]
@@ -169,7 +171,7 @@ def _kept_takes(found: Inputs, folder: Path) -> list[Path]:
 
 
 def _check_outputs(written: Sequence[tuple[Path, str]], found: Inputs, options: Options) -> None:
-    """No output may be an input or another output, even with --overwrite.
+    """Refuses an output that is an input or another output, even with --overwrite.
 
     A file that lies among the inputs counts as one, unless an earlier run made it by this recipe.
     """
@@ -196,7 +198,7 @@ def _has_keying(options: Options) -> bool:
 
 
 def _names(sources: list[Path]) -> list[str]:
-    """Each one's stem. Those that share it get their extension, their folders, or a number."""
+    """Returns unique names: each one's stem, with its extension, folders or a number if needed."""
     paths = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100
     names = [path.name if path.is_dir() else path.stem for path in paths]
     for depth in range(max((len(path.parts) for path in paths), default=0)):

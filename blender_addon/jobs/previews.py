@@ -40,13 +40,13 @@ _SUBPIXEL = 4  # bits
 
 
 def write_preview(take: Take, source: Path, fps: float | None, path: Path) -> None:
-    """`fps` is the rate of an image sequence."""
+    """Writes the skeleton over the footage, beside a side view. `fps` is a sequence's rate."""
     footage = open_footage(source, fps) if kind_of(source) in ("video", "images") else None
     write_video(pictures(take, footage), take.evidence.fps, path)
 
 
 def pictures(take: Take, footage: Footage | None) -> Iterator[IntArray]:
-    """One RGB picture for each keyed frame."""
+    """Yields one RGB picture for each keyed frame."""
     motion, camera = take.keyed_motion(), take.camera
     places, height = motion.places(), float(motion.body.height)
     frames, solved = take.keyed_frames(), np.arange(len(camera))
@@ -100,7 +100,7 @@ def _draw_skeleton(picture: IntArray, pixels: FloatArray) -> None:
 
 
 def write_backdrop(job: Job, progress: Progress) -> Path:
-    """`job.take` is read, and `job.output` written."""
+    """Writes the footage of `job.take` to `job.output`, with its keypoints drawn on it."""
 
     if not job.take or kind_of(job.source) not in ("video", "images"):
         raise SolocapError(f"{job.source}: it has no pictures to show")
@@ -139,7 +139,7 @@ def write_backdrop(job: Job, progress: Progress) -> Path:
 
 
 def write_portraits(source: Path, reading: Reading, folder: Path) -> list[Path]:
-    """`person_1.png` is the most prominent."""
+    """Writes a portrait of each person. `person_1.png` is the most prominent."""
 
     from ..footage.extraction import detector
 
@@ -147,11 +147,11 @@ def write_portraits(source: Path, reading: Reading, folder: Path) -> list[Path]:
         if kind_of(source) not in ("video", "images"):
             raise SolocapError("it has no pictures; its people are numbered by their size")
         footage = open_footage(source, reading.fps)
-        cast = find_identities(detector(), footage, reading.at(footage.fps).trim)
-        if not cast:
+        people = find_identities(detector(), footage, reading.at(footage.fps).trim)
+        if not people:
             raise SolocapError(NOBODY)
-    paths = [folder / f"person_{number}.png" for number in range(1, len(cast) + 1)]
-    for person, path in zip(cast, paths):
+    paths = [folder / f"person_{number}.png" for number in range(1, len(people) + 1)]
+    for person, path in zip(people, paths):
         with replacing(path) as partial:
             partial.write_bytes(
                 cv2.imencode(".png", person.appearances[0].portrait[..., ::-1])[1].tobytes()

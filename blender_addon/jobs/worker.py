@@ -18,8 +18,7 @@ from ...core.records import from_plain, to_json
 from ..system import cleanup
 from ..system.libraries import load_runtime
 from .child import FOLDER_VARIABLE, MARK
-from .failures import explaining
-from .job import Job, Progress
+from .job import Job, Progress, explaining
 
 
 def serve() -> NoReturn:

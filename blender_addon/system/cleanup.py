@@ -110,7 +110,7 @@ class TemporaryFolder:
 
 
 def private_folder() -> TemporaryFolder:
-    """One in the system's temporary folder."""
+    """Returns a folder in the system's temporary folder, which only this user can read."""
     try:
         return TemporaryFolder()
     except OSError as error:
@@ -141,7 +141,7 @@ def _remove_if_abandoned(folder: Path) -> None:
 
 
 def _claim(path: Path) -> BinaryIO | None:
-    """The new lock file, locked. None if another run took its folder for abandoned first."""
+    """Creates and locks a lock file. Returns None if another run removed its folder first."""
     try:
         lock = path.open("xb")
     except FileNotFoundError:

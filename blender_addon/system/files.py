@@ -1,4 +1,4 @@
-"""Reading files with errors that name them, and writing so that no final name holds half a file."""
+"""Reads files with errors that name them, and replaces files atomically."""
 
 import os
 import re
@@ -15,17 +15,17 @@ from .integrity import is_complete
 
 
 def readable(text: str) -> str:
-    """`text` for Blender or a terminal: U+FFFD stands for each undecodable byte of a file name."""
+    """Replaces each undecodable byte of a file name with U+FFFD, for Blender or a terminal."""
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def real_path(path: Path) -> Path:
-    """Where its links lead. `Path.resolve` raises for a loop of them before Python 3.13."""
+    """Resolves symbolic links. `Path.resolve` raises for a loop of them before Python 3.13."""
     return Path(os.path.realpath(path))
 
 
 def identity(path: Path) -> Hashable:
-    """What is equal for all the names of one file: its links, and its name in another case."""
+    """Returns a key that is equal for all names of one file, across links and letter case."""
     with suppress(OSError):
         if (status := path.stat()).st_ino:
             return status.st_dev, status.st_ino
@@ -35,7 +35,7 @@ def identity(path: Path) -> Hashable:
 
 @contextmanager
 def reading_of(path: Path) -> Iterator[None]:
-    """Whatever goes wrong in the block is said of `path`."""
+    """Adds `path` to the message of any error in the block."""
     try:
         if not path.stat().st_size and not path.is_dir():
             raise SolocapError("the file is empty")
@@ -48,7 +48,7 @@ def reading_of(path: Path) -> Iterator[None]:
 
 @contextmanager
 def writing_of(path: Path) -> Iterator[None]:
-    """The system's errors in the block are said of writing `path`."""
+    """Reports the system's errors in the block as failures to write `path`."""
     try:
         yield
     except OSError as error:
@@ -63,7 +63,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `path` only if the block succeeds and the file is complete.
+    """Gives a temporary path, which becomes `path` if the block leaves a complete file there.
 
     A symbolic link stays, and the file that it leads to is replaced. That keeps its permissions.
     """
@@ -75,7 +75,7 @@ def replacing(path: Path) -> Iterator[Path]:
 def replacing_all(
     paths: Sequence[Path], approve: Callable[[Path, Path], None] = lambda *_: None
 ) -> Iterator[list[Path]]:
-    """`replacing` for files that belong together: none is replaced until all are complete.
+    """Is `replacing` for files that belong together: none is replaced until all are complete.
 
     `approve` is called at the last moment with each path and its new file, and may raise.
     """
@@ -109,7 +109,7 @@ def replacing_all(
 
 
 def _target(path: Path) -> Path:
-    """The file that writing to `path` replaces."""
+    """Returns the file that writing to `path` replaces."""
     target = real_path(path)
     if os.path.lexists(target):
         if not target.is_file():

@@ -15,7 +15,7 @@ _ZSTD_START, _ZSTD_SEEKABLE = bytes.fromhex("28b52ffd"), 0x8F92EAB1
 
 
 def is_complete(path: Path) -> bool:
-    """The format is the extension's. A file of any other format passes."""
+    """Whether a file is whole, in the format of its extension. Unknown formats pass."""
     if not (check := _CHECKS.get(path.suffix.lower())):
         return True
     with path.open("rb") as file:
@@ -33,7 +33,7 @@ def _read(file: BinaryIO, offset: int, layout: str) -> tuple:
 
 
 def _blend(file: BinaryIO, size: int) -> bool:
-    """Its blocks lead to ENDB. If it is compressed, its seek table accounts for every byte."""
+    """Whether its blocks lead to ENDB or, if compressed, its seek table covers every byte."""
     (start,) = _read(file, 0, "12s")
     if start.startswith(_ZSTD_START):
         frames, _, mark = _read(file, size - 9, "<IBI")
@@ -51,7 +51,7 @@ def _blend(file: BinaryIO, size: int) -> bool:
 
 
 def _fbx(file: BinaryIO, size: int) -> bool:
-    """Each top-level record says where it ends, and a fixed footer follows the last."""
+    """Whether its top-level records lead to the fixed footer."""
     (version,) = _read(file, 23, "<I")
     offset = 27
     while end := _read(file, offset, "<Q" if version >= 7500 else "<I")[0]:
@@ -66,13 +66,13 @@ def _glb(file: BinaryIO, size: int) -> bool:
 
 
 def _bvh(file: BinaryIO, size: int) -> bool:
-    """A whole line follows for each frame that it announces."""
+    """Whether a whole line follows for each frame that it announces."""
     frames = next((int(line[7:]) for line in file if line.startswith(b"Frames:")), None)
     return sum(line.endswith(b"\n") for line in file) - 1 == frames  # less the line "Frame Time"
 
 
 def _mp4(file: BinaryIO, size: int) -> bool:
-    """Its boxes fill it exactly, and hold both the pictures and their index."""
+    """Whether its boxes fill it exactly, and hold both the pictures and their index."""
     offset, kinds = 0, set()
     while offset < size:
         length, kind = _read(file, offset, ">I4s")
@@ -93,7 +93,7 @@ def _json(file: BinaryIO, size: int) -> bool:
 
 
 def _take(file: BinaryIO, size: int) -> bool:
-    """A zip archive ends in its index."""
+    """Whether the zip archive has its index, which comes last."""
     return zipfile.is_zipfile(file)
 
 

@@ -132,7 +132,7 @@ class SOLOCAP_OT_load_bone_map(_OnRig, bpy.types.Operator, ImportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def perform(self, context: bpy.types.Context) -> None:
-        from ..jobs.staging import read_corrections
+        from ..jobs.output_scene import read_corrections
 
         _store(context, read_corrections(Path(bpy.path.abspath(self.filepath))))
 

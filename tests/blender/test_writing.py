@@ -18,6 +18,8 @@ from blender_reading import armature
 from rig_builder import build_rig
 from solocap.blender_addon.cli import main
 from solocap.blender_addon.cli.arguments import DEMO_CLIP
+from solocap.blender_addon.jobs.output_scene import OutputScene
+from solocap.blender_addon.scene.export import export
 from solocap.blender_addon.scene.operator_errors import writing
 from solocap.blender_addon.system.integrity import is_complete
 from solocap.core.errors import SolocapError
@@ -88,12 +90,29 @@ def test_a_clips_files_are_replaced_together_or_not_at_all(walk_json, tmp_path, 
     arguments += ("--keep-takes", "--preview", out / "a.mp4", "--overwrite")
     assert run(*arguments) == 0
     old = contents(out)
-    monkeypatch.setattr(
-        "solocap.blender_addon.jobs.staging.Stage.write", lambda _, path: path.write_text("half")
-    )
+    monkeypatch.setattr(OutputScene, "write", lambda _, path: path.write_text("half") and "")
     assert run(*arguments, "--height", 1.5) == 1
     assert contents(out) == old
     assert not list(cuts_that_pass(out / "a.mp4"))
+
+
+def test_an_exports_warning_is_the_clips(walk_json, tmp_path, monkeypatch, capsys):
+    def doubting(*arguments):
+        export(*arguments)
+        return "it may not fit"
+
+    monkeypatch.setattr("solocap.blender_addon.jobs.output_scene.export", doubting)
+    for _ in ("made", "skipped"):
+        assert run("capture", walk_json, "--fps", 30, "-o", tmp_path / "a.bvh") == 0
+        assert capsys.readouterr().err == f"solocap: {walk_json}: it may not fit\n"
+
+
+def test_two_runs_into_one_folder_both_end_cleanly(walk_json, tmp_path):
+    command = [sys.executable, "-c", COMMAND, "capture", walk_json, "--fps", "30", "--keep-takes"]
+    command += ["--trim", ":0.3", "--format", "bvh", "-o", out := tmp_path / "out"]
+    runs = [subprocess.Popen(command, stderr=subprocess.PIPE) for _ in range(2)]
+    assert [(each.communicate()[1], each.returncode) for each in runs] == [(b"", 0)] * 2
+    assert sorted(contents(out)) == ["walk.bvh", "walk.solocap"]
 
 
 def test_a_file_that_the_rig_links_to_is_never_an_output(walk_json, tmp_path, capsys):

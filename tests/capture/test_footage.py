@@ -59,9 +59,8 @@ def encode(
     path, images, codec="libx264", pixels="yuv420p", stamps=None, turn=0, squeeze=1, scale=1, fps=30
 ):
     with av.open(path, "w") as movie:
-        stream = movie.add_stream(
-            codec, fps, options={"crf": "16", "preset": "8" if "av1" in codec else "veryfast"}
-        )
+        options = {"crf": "16", "preset": "veryfast"} if codec.startswith("libx") else {}
+        stream = movie.add_stream(codec, fps, options)
         pictures = [
             cv2.resize(np.rot90(each, -turn // 90), None, fx=scale / squeeze, fy=scale)
             for each in images

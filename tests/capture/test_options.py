@@ -45,7 +45,7 @@ def test_given_settings_replace_a_takes_own(given, changed):
     assert Options.of(**given).settings_over(STORED) == replace(STORED, **changed)
 
 
-def test_the_command_and_its_receipts_tell_given_from_not_given(walk, capsys):
+def test_the_command_and_its_cache_tell_given_from_not_given(walk, capsys):
     assert run("walk.json --fps 30 -o a.solocap --foot-lock off --smoothing 3 --height 1.9") == 0
     assert run("a.solocap -o b.solocap") == 0
     assert api.read_take("b.solocap").settings == Settings(1.9, None, False, STORED.smoothing)
@@ -62,6 +62,27 @@ def test_options_that_need_the_footage_are_refused_unless_they_are_the_takes(wal
     for option in ("--quality standard", "--slow-motion 1", "--person 2"):
         assert run(f"a.solocap -o c.solocap {option}") == 1
         assert f"was made with {option.split()[0]}" in capsys.readouterr().err
+
+
+def test_a_rate_that_cannot_apply_is_not_dropped_silently(walk, capsys):
+    assert run("walk.json --fps 30 --trim :0.2 -o a.solocap") == 0
+    assert run("a.solocap --fps 30 -o b.solocap") == 0
+    assert not capsys.readouterr().err
+    assert run("a.solocap --fps 60 -o c.solocap") == 0
+    assert "--fps was not used" in capsys.readouterr().err
+
+
+def test_only_the_default_person_gives_way_to_whoever_is_in_the_trim(walk, capsys):
+    document = json.loads(Path("walk.json").read_text())
+    for each in document["annotations"][:5]:  # a second person, who leaves as the first comes
+        points = np.reshape(each["keypoints"], (-1, 3))
+        document["annotations"].append(each | {"keypoints": (points * (0.5, 0.5, 1)).tolist()})
+    del document["annotations"][:4]
+    Path("walk.json").write_text(json.dumps(document))
+    assert run("walk.json --fps 30 --trim :0.1 -o a.solocap") == 0
+    assert api.read_take("a.solocap").evidence.person == 2
+    assert run("walk.json --fps 30 --trim :0.1 -o b.solocap --person 1") == 1
+    assert "person 1 is not in the trimmed part" in capsys.readouterr().err
 
 
 def test_another_search_applies_to_a_take_and_spares_its_picks():

@@ -15,6 +15,8 @@ _AGREE = 0.05  # of the box
 
 @dataclass(frozen=True)
 class Box:
+    """A square region of an image, which may be turned and mirrored."""
+
     centre: FloatArray  # (2,), pixels
     up: FloatArray  # (2,), pixels from the centre to the middle of the box's top edge
     mirrored: bool = False
@@ -29,17 +31,17 @@ class Box:
         return np.array([-self.up[1], self.up[0]]) * (-1 if self.mirrored else 1)
 
     def to_image(self, cells: int) -> FloatArray:
-        """(2, 3) affine map to image pixels from a grid of `cells` a side, 0 at the corner."""
+        """Returns the (2, 3) affine map to image pixels from a grid of `cells` a side."""
         corner: FloatArray = self.centre + self.up - self.right
         return np.column_stack([2 * self.right / cells, -2 * self.up / cells, corner])
 
     def locate(self, positions: FloatArray, cells: int) -> FloatArray:
-        """Image pixels of `positions` (..., 2) on a grid of `cells` a side."""
+        """Returns image pixels of `positions` (..., 2) on a grid of `cells` a side."""
         affine = self.to_image(cells)
         return positions @ affine[:, :2].T + affine[:, 2]
 
     def crop(self, image: IntArray, cells: int) -> IntArray:
-        """The box as RGB bytes, black outside the image."""
+        """Returns the box as RGB bytes, black outside the image."""
         affine = self.to_image(cells)
         affine[:, 2] = self.locate(np.full(2, 0.5), cells) - 0.5  # OpenCV counts pixel centres
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -48,10 +50,10 @@ class Box:
 
 @dataclass(frozen=True)
 class Detection:
-    """One body in one image."""
+    """The keypoints of one body in one image."""
 
     pixels: FloatArray  # (POINTS, 2)
-    confidence: FloatArray  # (POINTS,), the heat near each point
+    confidence: FloatArray  # (POINTS,), each point's heat-map score
     hints: FloatArray  # (POINTS, HINTS)
     box: Box  # where it was looked for
     next_box: Box  # where it is best looked for again
@@ -72,7 +74,10 @@ class Detector(Protocol):
 
 
 def flip_test(first: Detection, detector: Detector, image: IntArray) -> Detection:
-    """Points that agree are averaged. Of the others the surer stands, less sure than it was."""
+    """Detects again in the mirrored box, and combines the two results.
+
+    Points that agree are averaged. Of the others the surer stands, less sure than it was.
+    """
     if not (second := detector.detect(image, replace(first.box, mirrored=not first.box.mirrored))):
         return first
     apart, crossed = (

@@ -1,4 +1,4 @@
-"""Where the detector's models come from. They are Google's, so they are not in this repository."""
+"""Fetches and checks the detector's models, which are Google's and not in this repository."""
 
 import hashlib
 import os
@@ -33,7 +33,7 @@ _WHEEL = "--no-deps --only-binary=:all: --python-version 3.11 --platform manylin
 
 
 def read_model(name: str) -> bytes:
-    """From the folder that the user names, the extension, or the cache, filled on first use."""
+    """Reads a model from the user's folder, the extension, or the cache, filled on first use."""
     named = os.environ.get(FOLDER_VARIABLE) or (BUNDLED if (BUNDLED / name).exists() else None)
     path = Path(named or user_cache_path("solocap")) / name
     if not named and not path.exists():

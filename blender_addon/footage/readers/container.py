@@ -27,7 +27,7 @@ _REORDER = 17  # frames that a picture may be stored ahead of its time
 def opened(
     path: Path, expected: str = "a video", headers_only: bool = False
 ) -> Iterator[av.VideoStream]:
-    """The stream of pictures. Whatever FFmpeg fails at in the block is a `SolocapError`."""
+    """Opens a file's video stream. FFmpeg's errors in the block become a `SolocapError`."""
     with path.open("rb", buffering=0) as file:
         # The content decides the format. FFmpeg takes a name for a hint, a pattern or an address.
         file.name = ""
@@ -51,7 +51,7 @@ def is_broadcast(stream: av.VideoStream) -> bool:
 
 
 def _picture_stream(container: InputContainer) -> av.VideoStream:
-    """Never a cover, a thumbnail or one tile of a picture."""
+    """Returns the main video stream, never a cover, a thumbnail or one tile of a picture."""
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
         raise SolocapError("it holds no picture")
@@ -75,7 +75,7 @@ def _why_unreadable(head: bytes, expected: str, error: av.FFmpegError | OSError)
 
 
 def frame_rate(stream: av.VideoStream) -> float:
-    """As the header has it."""
+    """Returns the rate that the header states."""
     return PHOTO_FPS if stream.frames == 1 else float(stream.guessed_rate or 25)
 
 
@@ -84,7 +84,7 @@ def timestamp(packet: av.Packet) -> int | None:
 
 
 class Demuxer:
-    """The packets of one stream. Where their timestamps restart, they are made to run on.
+    """Reads the packets of one stream, and makes timestamps that restart run on.
 
     A seek would lose count of the restarts, so a stream that can have them is not `seekable`: it is
     read up to a time, which costs little beside decoding.
@@ -99,7 +99,7 @@ class Demuxer:
         self.packets = self.demuxed(stream)
 
     def demuxed(self, *streams: av.stream.Stream) -> Iterator[av.Packet]:
-        """From where the file is on. Only those of the demuxer's own stream are restamped."""
+        """Yields packets from the current position. Only the demuxer's own are restamped."""
         step, joinable = 1 / frame_rate(self.stream) / self._tick, not is_mp4(self.stream)
         offset, latest = 0, None
         with suppress(av.FFmpegError):  # it is told from where the packets end

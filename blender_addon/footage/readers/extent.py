@@ -22,15 +22,15 @@ _AVI_UNKNOWN = 2**30  # the frame count of an AVI that was written to a pipe
 
 @dataclass(frozen=True)
 class Extent:
-    """How far a file goes. Times are seconds on its own clock."""
+    """Where a file ends, in seconds on its own clock."""
 
     end: float  # of its last picture
-    promised: float | None  # where a file that breaks off should have ended; `end` if it is unknown
+    stated_end: float | None  # only of a file that breaks off; `end` if it states none
     seekable: bool
 
 
 def extent_of(path: Path, stream: av.VideoStream) -> Extent:
-    """`stream` is the file's, and is left at any position. No more is read than is needed."""
+    """Finds a file's extent, reading no more than is needed. `stream` is left at any position."""
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - _TAIL, 0))
         tail = file.read()
@@ -43,7 +43,7 @@ def extent_of(path: Path, stream: av.VideoStream) -> Extent:
 
 
 def _indexed(stream: av.VideoStream) -> Extent | None:
-    """An MP4's, from its index. Other headers are too often wrong or missing."""
+    """Returns an MP4's extent from its index. Other headers are too often wrong or missing."""
     container = cast(InputContainer, stream.container)
     if not is_mp4(stream) or not stream.index_entries:
         return None
@@ -60,32 +60,32 @@ def _indexed(stream: av.VideoStream) -> Extent | None:
 
 
 def _from_last_packets(stream: av.VideoStream, tail: bytes) -> Extent | None:
-    """None unless they bear the header out."""
-    if (promised := _promised(stream)) is None:
+    """Returns the extent if the last packets agree with the header, or else None."""
+    if (stated_end := _stated_end(stream)) is None:
         return None
     try:
-        last = int((promised - 1 / frame_rate(stream)) / float(stream.time_base))
+        last = int((stated_end - 1 / frame_rate(stream)) / float(stream.time_base))
         cast(InputContainer, stream.container).seek(last, stream=stream)
     except av.FFmpegError:
         return None
     extent = _from_packets(demuxer := Demuxer(stream, seekable=True), tail)
-    return extent if extent.end and extent.promised is None and not demuxer.restarted else None
+    return extent if extent.end and extent.stated_end is None and not demuxer.restarted else None
 
 
 def _from_packets(demuxer: Demuxer, tail: bytes) -> Extent:
     stream = demuxer.stream
-    container, promised = cast(InputContainer, stream.container), _promised(stream)
+    container, stated_end = cast(InputContainer, stream.container), _stated_end(stream)
     step = 1 / frame_rate(stream)
     end, reached, last = _ends(demuxer.demuxed(*container.streams), stream, step)
-    short = promised is not None and reached < promised - _SLACK_S - _SLACK * step
+    short = stated_end is not None and reached < stated_end - _SLACK_S - _SLACK * step
     broken = short or last is None or _stops_midway(container, last, tail)
-    return Extent(end, max(promised or end, end) if broken else None, demuxer.seekable)
+    return Extent(end, max(stated_end or end, end) if broken else None, demuxer.seekable)
 
 
 def _ends(
     packets: Iterable[av.Packet], stream: av.VideoStream, step: float
 ) -> tuple[float, float, av.Packet | None]:
-    """The end of the pictures, the end of all streams, and the last packet of picture or sound."""
+    """Returns the end of the video, the end of all streams, and the last video or audio packet."""
     end, reached, last = 0.0, 0.0, None
     others = {each.index for each in stream.container.streams.video}
     for packet in packets:
@@ -100,8 +100,8 @@ def _ends(
     return end, reached, last
 
 
-def _promised(stream: av.VideoStream) -> float | None:
-    """The time that some stream must reach, if the header states one."""
+def _stated_end(stream: av.VideoStream) -> float | None:
+    """Returns the time that some stream must reach, if the header states one."""
     container = cast(InputContainer, stream.container)
     if container.format.name == "avi":  # FFmpeg fits its duration to the bytes that are there
         return stream.frames * float(stream.time_base) if 0 < stream.frames < _AVI_UNKNOWN else None

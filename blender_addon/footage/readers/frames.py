@@ -1,4 +1,4 @@
-"""Pictures in time, whatever file they come from."""
+"""The interface that all footage readers share, and the sizes and rates that they use."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ _STANDARD = np.append(_STANDARD, [100, 120000 / 1001, 120, 240000 / 1001, 240])
 
 @dataclass(frozen=True)
 class Frame:
+    """One picture and its time. The pixels are converted only when they are asked for."""
+
     time: float  # seconds from the footage's first frame
     image: Callable[[], IntArray]  # RGB bytes (height, width, 3), upright, with square pixels
     # Grey bytes of `thumbnail_size`, where they can be had without making the image.
@@ -26,14 +28,16 @@ class Frame:
 
 
 class Footage(Protocol):
+    """A source of frames: a video, an image sequence or a photograph."""
+
     fps: float  # as the header has it
     duration: float | None  # seconds
 
     def frames(self, start: float = 0.0) -> Iterator[Frame]:
-        """From the one nearest to `start` on."""
+        """Yields the frames from the one nearest to `start` on."""
 
     def samples(self, times: Sequence[float]) -> Iterator[Frame]:
-        """A frame at or soon after each of the increasing `times`, as far as there is one."""
+        """Yields a frame at or soon after each of the increasing `times`, where there is one."""
 
 
 def check_size(width: float, height: float) -> None:
@@ -47,7 +51,7 @@ def working_size(width: float, height: float) -> tuple[int, int]:
 
 
 def thumbnail_size(width: float, height: float) -> tuple[int, int]:
-    """Each side is a multiple of four."""
+    """Returns the size of a frame's thumbnail. Each side is a multiple of four."""
     columns, rows = _scaled(width, height, _THUMBNAIL_SIDE / 4 / max(width, height))
     return 4 * columns, 4 * rows
 
@@ -57,7 +61,7 @@ def _scaled(width: float, height: float, scale: float) -> tuple[int, int]:
 
 
 def images_at(footage: Footage, times: FloatArray) -> Iterator[IntArray]:
-    """The picture that is on screen at each of the increasing `times`, to half a frame."""
+    """Yields the picture that is on screen at each of the increasing `times`, to half a frame."""
     frames, half = footage.frames(times[0]), 0.5 / footage.fps
     if (shown := next(frames, None)) is None:
         raise SolocapError("it ends before the take starts, so it is not the take's footage")
@@ -69,7 +73,7 @@ def images_at(footage: Footage, times: FloatArray) -> Iterator[IntArray]:
 
 
 def nearest_standard(fps: float) -> float:
-    """The standard rate within 2% of `fps` or, for rates like 12 and 20, the whole number."""
+    """Returns the standard rate within 2% of `fps` or else the nearest whole number."""
     check_range("the frame rate", fps, FRAME_RATES)
     nearest = float(_STANDARD[abs(_STANDARD - fps).argmin()])
     return nearest if abs(nearest / fps - 1) < 0.02 else float(round(fps))

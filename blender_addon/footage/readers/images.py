@@ -1,4 +1,4 @@
-"""A photograph, or a sequence of numbered images, as footage."""
+"""Reads photographs and image sequences, and chooses the reader for any footage."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -36,7 +36,7 @@ def is_plain_image(path: Path) -> bool:
 
 
 def _read(path: Path) -> IntArray:
-    """RGB bytes, upright as its EXIF tag says."""
+    """Decodes one image to RGB bytes, upright as its EXIF tag says."""
     if not is_plain_image(path):
         first, *more = islice(Video(path).frames(), 2)
         if more:
@@ -54,6 +54,8 @@ def _read(path: Path) -> IntArray:
 
 
 class Images:
+    """Footage from a photograph or from a sequence of numbered images."""
+
     def __init__(self, paths: Sequence[Path], fps: float) -> None:
         numbered = sorted(zip(image_numbers([path.name for path in paths]), paths))
         self._frames = [(number / fps, path) for number, path in numbered]
@@ -85,7 +87,7 @@ class Images:
 
 
 def open_footage(source: Path, fps: float | None) -> Footage:
-    """`fps` is the rate of an image sequence."""
+    """Returns the reader for a file or a folder. `fps` is the rate of an image sequence."""
     files = files_of(source)
     if len(files) == 1 and (kind_of(source) == "video" or not is_plain_image(source)):
         video = Video(source)

@@ -1,4 +1,4 @@
-"""The people in other tools' keypoint files: COCO, OpenPose, AlphaPose and MMPose."""
+"""Parses other tools' keypoint files: COCO, OpenPose, AlphaPose and MMPose."""
 
 import csv
 import json
@@ -64,13 +64,15 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Annotations:
+    """The people in each frame of a keypoint file, and the image size if it states one."""
+
     people: dict[int, list[FloatArray]]  # by frame; each is x, y and confidence (POINTS, 3)
     size: tuple[int, int] | None = None
 
 
-def read_sheet(files: Sequence[Path]) -> Sheet:
-    """Several files are the frames of one run, a file to a frame."""
+def read_annotations(files: Sequence[Path]) -> Annotations:
+    """Parses one clip's file, or several files that hold a frame each."""
     if sum(path.stat().st_size for path in files) > _LARGEST_MB * 1e6:
         raise SolocapError(f"it is larger than {_LARGEST_MB} MB")
     if files[0].suffix.lower() == ".csv":
@@ -97,9 +99,9 @@ def _parsed(path: Path, read: Callable[[Any], _T]) -> _T:
         raise SolocapError(f"it is not a keypoint file that Solocap reads: {_FORMATS}") from error
 
 
-def _clip(document: Any) -> Sheet:
+def _clip(document: Any) -> Annotations:
     if is_one_frame(document):
-        return Sheet({0: _frame(document)})
+        return Annotations({0: _frame(document)})
     if isinstance(document, dict):
         if "annotations" in document:
             return _coco(document)
@@ -108,12 +110,12 @@ def _clip(document: Any) -> Sheet:
         # AlphaPose's imitations of OpenPose have each frame under its image's name.
         return _by_name({image: _openpose(frame) for image, frame in document.items()})
     if isinstance(document[0], list):  # MMPose's predictions: a list of people for each image
-        return Sheet(dict(enumerate(map(_frame, document))))
+        return Annotations(dict(enumerate(map(_frame, document))))
     return _mmpose(document, ()) if "instances" in document[0] else _alphapose(document)
 
 
 def _frame(document: Any) -> list[FloatArray]:
-    """The people in one image."""
+    """Returns the people in one image."""
     if isinstance(document, list):
         return _instances(document, ())
     if "instance_info" in document:
@@ -121,14 +123,14 @@ def _frame(document: Any) -> list[FloatArray]:
     return _openpose(document)
 
 
-def _by_name(people: dict[str, list[FloatArray]]) -> Sheet:
-    """Frames ordered and timed by the numbers in their names, or else one after the other."""
+def _by_name(people: dict[str, list[FloatArray]]) -> Annotations:
+    """Orders and times frames by the numbers in their names, or else one after the other."""
     names = sorted(people, key=natural_order)
     numbers = frame_numbers(names)
     stems = {PureWindowsPath(name).stem.lstrip("0") for name in names}
     if numbers is None and len(stems) < len(names):
         raise SolocapError("two of its images have the same name, so they are not of one video")
-    return Sheet(dict(zip(numbers or range(len(names)), map(people.__getitem__, names))))
+    return Annotations(dict(zip(numbers or range(len(names)), map(people.__getitem__, names))))
 
 
 def _why_not_csv(path: Path) -> str:
@@ -141,7 +143,7 @@ def _why_not_csv(path: Path) -> str:
 
 
 def _human(names: Sequence[str]) -> bool:
-    """Animal layouts share some of a person's names."""
+    """Whether the names are of a person's points. Animal layouts share some of them."""
     limbs = {_INDEX.get(name, 99) for name in names} & set(range(12))
     return len(limbs) >= 4 and not any(re.search("tail|paw|hoof", name.lower()) for name in names)
 
@@ -151,7 +153,7 @@ def _not_human(names: Sequence[str]) -> str:
 
 
 def _person(values: Any, names: Sequence[str] = ()) -> FloatArray:
-    """Without `names`, their number tells the layout."""
+    """Converts x, y and score to our layout. Without `names`, their number tells theirs."""
     rows, person = np.array(values, float).reshape(-1, 3), np.zeros((len(POINTS), 3))
     if len(rows) and not names and len(rows) not in BY_COUNT:
         known = ", ".join(map(str, BY_COUNT))
@@ -180,8 +182,8 @@ def _openpose(document: Any) -> list[FloatArray]:
     ]
 
 
-def _coco(document: Any) -> Sheet:
-    """Its ids are often arbitrary, so they number the frames only if nothing else does."""
+def _coco(document: Any) -> Annotations:
+    """Parses COCO annotations. Ids are often arbitrary, so they number the frames only last."""
     images = document["images"]
     sizes = {(int(image.get("width", 0)), int(image.get("height", 0))) for image in images}
     if len(sizes) > 1:
@@ -201,12 +203,12 @@ def _coco(document: Any) -> Sheet:
                 )
             people[str(each["image_id"])].append(person)
     size = sizes.pop()
-    sheet = _by_name(dict(zip(_coco_names(images), people.values())))
-    return replace(sheet, size=size if min(size) > 0 else None)
+    annotations = _by_name(dict(zip(_coco_names(images), people.values())))
+    return replace(annotations, size=size if min(size) > 0 else None)
 
 
 def _coco_names(images: Any) -> list[str]:
-    """The images' names, from the first of their fields that holds a number of each one's own."""
+    """Returns the images' names, from the first field that gives each its own number."""
     for field in ("file_name", "frame_id"):
         names = [str(image.get(field, "")) for image in images]
         if len(set(names)) == len(names) and all(re.search("[0-9]", name) for name in names):
@@ -214,8 +216,8 @@ def _coco_names(images: Any) -> list[str]:
     return [str(image["id"]) for image in images]
 
 
-def _alphapose(results: Any) -> Sheet:
-    """Also COCO's results format. A frame with nobody in it has no entry."""
+def _alphapose(results: Any) -> Annotations:
+    """Parses AlphaPose's or COCO's results, where a frame with nobody in it has no entry."""
     by_image = defaultdict(list)
     for each in results:
         by_image[str(each["image_id"])].append(_person(each["keypoints"]))
@@ -227,15 +229,15 @@ def _mmpose_names(document: Any) -> Sequence[str]:
     return _named([numbered[key] for key in sorted(numbered, key=int)])
 
 
-def _mmpose(frames: Any, names: Sequence[str]) -> Sheet:
+def _mmpose(frames: Any, names: Sequence[str]) -> Annotations:
     people = {int(frame["frame_id"]): _instances(frame["instances"], names) for frame in frames}
     if len(people) < len(frames):
         raise SolocapError("two of its frames have the same frame_id, so they are not of one video")
-    return Sheet(people)
+    return Annotations(people)
 
 
 def _instances(instances: Any, names: Sequence[str]) -> list[FloatArray]:
-    """MMPose's people in one image."""
+    """Returns MMPose's people in one image."""
     if any(np.shape(each["keypoints"])[-1] == 3 for each in instances):
         raise SolocapError("it holds 3D points; Solocap needs the 2D ones, in pixels")
     return [

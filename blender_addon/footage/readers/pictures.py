@@ -33,13 +33,13 @@ class Display:
         self._to_rgb, self._to_grey = VideoReformatter(), VideoReformatter()
 
     def image(self, frame: av.VideoFrame) -> IntArray:
-        """RGB bytes."""
+        """Returns the frame as RGB bytes."""
         rgb = self._to_rgb.reformat(frame, *self._size, "rgb24", interpolation="AREA", threads=1)
         image = np.ascontiguousarray(rgb.to_ndarray()[self._window])
         return _oriented(image if self._tones is None else cv2.LUT(image, self._tones), frame)
 
     def thumbnail(self, frame: av.VideoFrame) -> IntArray:
-        """As `frames.Frame.thumbnail`, for a fraction of the cost of `image`."""
+        """Returns a `Frame.thumbnail`, for a fraction of the cost of `image`."""
         size, layout = thumbnail_size(*self._size), frame.format
         if layout.is_planar and not layout.is_rgb and layout.components[0].bits == 8:
             plane = frame.planes[0]
@@ -50,7 +50,7 @@ class Display:
 
 
 def _pq_tones() -> IntArray:
-    """The ordinary byte for each of HDR's PQ curve (SMPTE ST 2084), with highlights rolled off.
+    """Returns a tone-mapping table for HDR's PQ curve (SMPTE ST 2084), with soft highlights.
 
     FFmpeg's own tone mapping costs more than detection does. HLG is made to look right without any.
     """
@@ -65,7 +65,7 @@ def _inside(before: int, after: int, side: int, scaled: int) -> slice:
 
 
 def _oriented(image: IntArray, frame: av.VideoFrame) -> IntArray:
-    """By the display matrix, which FFmpeg also makes of an EXIF orientation.
+    """Applies the display matrix, which FFmpeg also makes of an EXIF orientation.
 
     It shows the pixel (x, y) at (a x + c y, b x + d y). An odd angle gets the nearest quarter turn.
     """
@@ -79,7 +79,7 @@ def _oriented(image: IntArray, frame: av.VideoFrame) -> IntArray:
 
 
 def brightened(image: IntArray) -> IntArray:
-    """A picture that is dark throughout is raised to where the detector sees. Others stay."""
+    """Raises the exposure of a picture that is dark throughout, and leaves others as they are."""
     spots = image[::12, ::12]
     if spots.max() >= _BRIGHT:
         return image
@@ -88,7 +88,7 @@ def brightened(image: IntArray) -> IntArray:
 
 
 def deinterlaced(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
-    """Each interlaced frame becomes the picture at its first field. Others pass untouched."""
+    """Replaces each interlaced frame with the picture at its first field."""
     for layout, run in groupby(
         frames, lambda each: each.interlaced_frame and (each.width, each.height, each.format.name)
     ):

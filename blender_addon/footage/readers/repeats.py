@@ -29,7 +29,7 @@ _SPREAD = 4.0  # frames that a repeat's time is shared among
 
 @dataclass(frozen=True)
 class _Step:
-    """From one frame that is kept to the next."""
+    """The change from one frame that is kept to the next."""
 
     time: float  # of the later one
     change: float
@@ -37,14 +37,17 @@ class _Step:
 
 
 class Repeats:
-    """`signature` gives a small array of what a frame shows, on the scale of grey bytes."""
+    """A filter for repeated frames, which also recovers the times of the others.
+
+    `signature` gives a small array of what a frame shows, on the scale of grey bytes.
+    """
 
     def __init__(self, signature: Callable[[Frame], FloatArray]) -> None:
         self._signature = signature
         self._steps: list[_Step] = []
 
     def removed_from(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        """The frames that show something new, and those of a performer who keeps still."""
+        """Yields the frames that show something new, and those of a performer who keeps still."""
         run: list[tuple[Frame, float]] = []  # what may be repeats, with their changes
         shown, motion = None, math.inf
         for frame in frames:
@@ -89,7 +92,7 @@ class Repeats:
             yield frame
 
     def filmed_at(self, times: FloatArray) -> FloatArray:
-        """When the frames were filmed that are first shown at these times.
+        """Returns when the frames were filmed that are first shown at these times.
 
         If a repeat stands in for a frame that was lost, the picture catches up after it and the
         times are right. If not, as with 24 frames a second saved at 30, they were filmed evenly.

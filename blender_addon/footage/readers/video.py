@@ -22,7 +22,7 @@ from .pictures import Display, deinterlaced
 _LONG_S = 30.0  # over a longer stretch, key frames alone are enough samples
 _SEEK_S, _EARLY_S = 4.0, 0.02  # a sample further on than this is sought, not decoded up to
 _LEAD_S = 1.0  # decoding starts this early, for the frames that lean on the ones before a key frame
-_DOUBTFUL = 4  # frames before a break that may be lost with it, since they are stored out of order
+_REORDERED = 4  # frames before a break that may be lost with it, since they are stored out of order
 
 
 class Video:
@@ -39,9 +39,9 @@ class Video:
             self._origin, self._display = first.time, Display(stream, first)
             self._extent = extent_of(path, stream)
         self._end = self._extent.end - (self._origin or 0)
-        promised = self._extent.promised
+        stated_end = self._extent.stated_end
         self.duration: float | None = max(
-            (promised or self._extent.end) - (self._origin or 0), 1 / self.fps
+            (stated_end or self._extent.end) - (self._origin or 0), 1 / self.fps
         )
 
     def _decoder(self, stream: av.VideoStream) -> "_Decoder":
@@ -49,7 +49,7 @@ class Video:
         return _Decoder(Demuxer(stream, self._extent.seekable))
 
     def _decoded(self, decoder: "_Decoder", start: float) -> Iterator[Frame]:
-        """From the key frame before `start`."""
+        """Yields the frames from the key frame before `start` on."""
         if start > 0 and self._origin is not None:
             decoder.skip_to(self._origin + start)
         last = -math.inf
@@ -75,7 +75,7 @@ class Video:
                     yield frame
         reached = self._end if last is None else last + 1 / self.fps
         short = decoder.failed and reached < self._end - 0.5 / self.fps
-        if self._extent.promised is not None or short or decoder.ends_corrupt:
+        if self._extent.stated_end is not None or short or decoder.ends_corrupt:
             raise self._broken_at(min(reached, self._end))
 
     def samples(self, times: Sequence[float]) -> Iterator[Frame]:
@@ -92,13 +92,13 @@ class Video:
                 if frame := next((each for each in frames if each.time > time - _EARLY_S), None):
                     last = frame.time
                     yield frame
-        if self._extent.promised is not None and times[-1] >= self._end:
+        if self._extent.stated_end is not None and times[-1] >= self._end:
             raise self._broken_at(self._end)
 
     def _broken_at(self, time: float) -> SolocapError:
         whole = self.duration or 0
         where = f"{time:.1f} of {whole:.1f}" if round(whole, 1) > round(time, 1) else f"{time:.1f}"
-        safe = math.floor(10 * (time - _DOUBTFUL / self.fps)) / 10
+        safe = math.floor(10 * (time - _REORDERED / self.fps)) / 10
         rest = f", or capture what is there with --trim :{safe:g}" if safe > 0 else ""
         return SolocapError(f"it is damaged: it breaks off at {where} seconds; copy it again{rest}")
 
@@ -109,7 +109,7 @@ class _Decoder:
     def __init__(self, demuxer: Demuxer) -> None:
         self._demuxer, self._codec = demuxer, demuxer.stream.cctx
         self.failed = False
-        self._corrupt = deque[bool](maxlen=_DOUBTFUL)
+        self._corrupt = deque[bool](maxlen=_REORDERED)
 
     @property
     def ends_corrupt(self) -> bool:
@@ -141,7 +141,7 @@ class _Decoder:
 
 
 def write_video(images: Iterable[IntArray], fps: float, path: Path, key_frames: int = 250) -> None:
-    """`key_frames` is the most frames from one to the next."""
+    """Writes RGB images as H.264, with a key frame at least every `key_frames`."""
     with replacing(path) as written, written.open("wb", buffering=0) as raw:
         raw.name = ""  # PyAV cannot encode a name that is not UTF-8
         with io.BufferedWriter(raw) as file, av.open(file, "w", "mp4") as movie:

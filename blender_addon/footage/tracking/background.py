@@ -15,7 +15,10 @@ _MOST_EDGES = 150
 
 
 class BackgroundTracker:
-    """Corners are measured against a key frame, so that a still camera does not drift."""
+    """Tracks the background's corners by optical flow.
+
+    They are measured against a key frame, so that a still camera does not drift.
+    """
 
     def __init__(self) -> None:
         self._before: IntArray | None = None
@@ -25,9 +28,9 @@ class BackgroundTracker:
         self.lost = False  # the last image's background could not be matched to the one before
 
     def follow(self, image: IntArray, performer: FloatArray | None) -> tuple[FloatArray, float]:
-        """The homography from this image's pixels to the last one's, avoiding `performer`.
+        """Returns the homography from this image's pixels to the last one's, avoiding `performer`.
 
-        Also how much the whole picture changed, from 0 to 1.
+        It also returns how much the whole picture changed, from 0 to 1.
         """
         scale = _SIDE / max(image.shape)
         grey = _grey_at(image, scale)
@@ -45,7 +48,7 @@ class BackgroundTracker:
         return step * zoom / zoom[:, None], change
 
     def _measure(self, grey: IntArray, free: IntArray) -> FloatArray | None:
-        """The homography to the key frame, or None where too little of the background shows it."""
+        """Returns the homography to the key frame, or None if too few corners are tracked."""
         if self._before is None or len(self._corners) < _FEWEST:
             return None
         moved, found, error = cv2.calcOpticalFlowPyrLK(
@@ -66,7 +69,10 @@ class BackgroundTracker:
 
 
 def _grey_at(image: IntArray, scale: float) -> IntArray:
-    """Averaging is quick only by a whole factor, so it is first sampled at twice the size."""
+    """Returns the image scaled and in grey.
+
+    Averaging is quick only by a whole factor, so it is first sampled at twice the size.
+    """
     size = np.maximum(np.rint(np.array(image.shape[1::-1]) * scale), 1).astype(int)
     if scale < 0.5:
         image = cv2.resize(image, (2 * size).tolist(), interpolation=cv2.INTER_LINEAR)
@@ -79,7 +85,7 @@ def _grey_at(image: IntArray, scale: float) -> IntArray:
 def _background_mask(
     performer: FloatArray | None, scale: float, shape: tuple[int, ...]
 ) -> IntArray:
-    """A mask of the scaled picture: 1 away from the performer and the borders."""
+    """Returns a mask of the scaled picture: 1 away from the performer and the borders."""
     free = np.zeros(shape, "u1")
     free[4:-4, 4:-4] = 1
     if performer is not None:
@@ -91,7 +97,7 @@ def _background_mask(
 
 
 def find_edges(image: IntArray, performer: FloatArray | None) -> FloatArray:
-    """The ends (edges, 2, 2) of the longest, in pixels. `performer` is points on them."""
+    """Returns the ends (edges, 2, 2) of the longest line segments away from `performer`."""
     scale = min(_EDGE_SIDE / max(image.shape), 1.0)
     grey = _grey_at(image, scale)
     found = cv2.createLineSegmentDetector().detect(grey)[0]

@@ -15,7 +15,7 @@ _STALL = 4.5  # times the usual interval
 
 
 def _spikes(values: FloatArray, floor: float) -> FloatArray:
-    """How many times larger each value is than the two before and the two after."""
+    """Returns how many times larger each value is than the two before and the two after."""
     padded = np.pad(values, 2)
     around = np.max([padded[:-4], padded[1:-3], padded[3:-1], padded[4:]], axis=0)
     return values / (around + floor)
@@ -24,7 +24,7 @@ def _spikes(values: FloatArray, floor: float) -> FloatArray:
 def find_cuts(
     evidence: Evidence, changes: FloatArray | None, lost: BoolArray | None = None
 ) -> IntArray:
-    """A cut is one frame that differs far more from the last than its neighbours do.
+    """Returns the cuts: frames that differ far more from the last than their neighbours do.
 
     `changes` is how much each picture differs from the last. Keypoints have only the body to tell.
     `lost` is where the background could not be followed from the last picture.

@@ -1,4 +1,4 @@
-"""Who is in the footage, from a few frames spread over it."""
+"""Finds and numbers the people in footage, by their colours in a few frames spread over it."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,13 +16,13 @@ from ....core.settings import WHOLE
 from ..detectors.detector import Box, Detection, Detector
 from ..readers.frames import Footage, Frame
 from ..readers.pictures import brightened
-from .person_detection import bodies_in, heat, unusual_regions, usual_regions
+from .person_detection import bodies_in, limb_score, unusual_regions, usual_regions
 
 NOBODY = "no person was found; film in more light, with the whole body in view and larger"
 _SAMPLE_S, _SAMPLES = 3.0, (3, 30)
-_SAME_PERSON = 0.6  # likeness
-_GEOMETRY = 0.1  # the most that another place and size take from a likeness
-_REFLECTED, _REFLECTED_SIZE = 0.9, 0.95  # the least likeness of a reflection, and its largest size
+_SAME_PERSON = 0.6  # similarity
+_GEOMETRY = 0.1  # the most that another place and size take from a similarity
+_REFLECTED, _REFLECTED_SIZE = 0.9, 0.95  # a reflection's least similarity and largest size
 _TRIM_SLACK_S = 0.1
 _SAME_PLACE = 0.1  # of a body's crop
 _CENTRAL = 0.3  # of the picture, around its middle
@@ -35,25 +35,27 @@ class Appearance:
 
     time: float
     next_box: Box
-    look: FloatArray
+    descriptor: FloatArray  # as `describe` gives it
     prominence: float
     portrait: IntArray  # RGB bytes, square
 
     def repeats(self, other: "Appearance") -> bool:
-        """Someone who is partly hidden can be found twice, and would become their own rival."""
+        """Whether both are the same detection. Someone who is partly hidden can be found twice."""
         near = (
             length(self.next_box.centre - other.next_box.centre) < _SAME_PLACE * self.next_box.side
         )
-        return bool(near and likeness(self.look, other.look[None]) > _SAME_PERSON)
+        return bool(near and similarity(self.descriptor, other.descriptor[None]) > _SAME_PERSON)
 
 
 @dataclass(frozen=True)
 class Person:
+    """One identity: the appearances of the same person in different frames."""
+
     appearances: list[Appearance]  # the first is the most prominent
 
     @property
-    def looks(self) -> FloatArray:
-        return np.array([each.look for each in self.appearances])
+    def descriptors(self) -> FloatArray:
+        return np.array([each.descriptor for each in self.appearances])
 
     def prominence_in(self, trim: tuple[float, float]) -> float:
         start, end = trim[0] - _TRIM_SLACK_S, trim[1] + _TRIM_SLACK_S
@@ -61,13 +63,15 @@ class Person:
 
 
 def prominence(body: Detection, image: IntArray) -> float:
-    """Large, clearly seen, near the middle, and facing the camera."""
+    """Scores a body for being large, clearly seen, near the middle and facing the camera."""
     size = np.array(image.shape[1::-1])
     shown = body.pixels.clip(0, size)
     aside = length((shown[:12].mean(0) - size / 2) / size) / _CENTRAL
     left, right = body.pixels[[POINTS.index("left_shoulder"), POINTS.index("right_shoulder")]]
     facing = (left - right) @ body.next_box.right > 0
-    return float(length(np.ptp(shown, axis=0)) * heat(body) / (1 + aside**2) * (1 + 0.4 * facing))
+    return float(
+        length(np.ptp(shown, axis=0)) * limb_score(body) / (1 + aside**2) * (1 + 0.4 * facing)
+    )
 
 
 def find_identities(
@@ -106,7 +110,7 @@ def _samples(footage: Footage, trim: tuple[float, float]) -> Iterator[Frame]:
 
 def _affinity(one: Appearance, other: Appearance) -> float:
     """Returns their similarity, or 0 if it is too low. Place and size decide among look-alikes."""
-    if (similar := likeness(one.look, other.look[None])) <= _SAME_PERSON:
+    if (similar := similarity(one.descriptor, other.descriptor[None])) <= _SAME_PERSON:
         return 0.0
     first, second = one.next_box, other.next_box
     apart = length(first.centre - second.centre) / max(first.side, second.side)
@@ -145,8 +149,10 @@ def _appearances(detector: Detector, frames: Iterable[Frame]) -> Iterator[Appear
         bodies = bodies_in(detector, image, usual_regions(image))
         seen: list[Appearance] = []
         for body in bodies or bodies_in(detector, image, unusual_regions(image)):
-            look, portrait = describe(image, body.pixels), _portrait(image, body)
-            new = Appearance(frame.time, body.next_box, look, prominence(body, image), portrait)
+            descriptor, portrait = describe(image, body.pixels), _portrait(image, body)
+            new = Appearance(
+                frame.time, body.next_box, descriptor, prominence(body, image), portrait
+            )
             seen += [] if any(map(new.repeats, seen)) else [new]
         yield from (_behind_original(each, seen) for each in seen)
 
@@ -157,7 +163,7 @@ def _behind_original(one: Appearance, frame: list[Appearance]) -> Appearance:
         other.prominence * ratio
         for other in frame
         if (ratio := one.next_box.side / other.next_box.side) < _REFLECTED_SIZE
-        and likeness(one.look, other.look[None]) > _REFLECTED
+        and similarity(one.descriptor, other.descriptor[None]) > _REFLECTED
     ]
     return replace(one, prominence=min([one.prominence, *limits]))
 
@@ -190,7 +196,7 @@ _PARTS = (
 )
 _WEIGHTS = np.array([_strip(*part) for part in _PARTS])
 _CORNERS = np.array([points(start, end) for start, end, _, _ in _PARTS])
-_WORTH = np.array([0.6, 2.0, 1.2, 0.7])
+_PART_WEIGHTS = np.array([0.6, 2.0, 1.2, 0.7])
 # A coarse palette in OpenCV's Lab. Lightness counts less: light and shade change it.
 _STEP = np.array([55.0, 13.0, 13.0])
 _PALETTE = np.stack(np.meshgrid(range(5), range(-2, 3), range(-2, 3)), -1).reshape(-1, 3)
@@ -198,7 +204,10 @@ _PALETTE = _PALETTE + np.array([18, 128, 128]) / _STEP
 
 
 def describe(image: IntArray, pixels: FloatArray) -> FloatArray:
-    """(parts, colours): each row has length 1, or 0 for a part outside the picture."""
+    """Returns a body's appearance descriptor: a colour histogram for each of its parts.
+
+    Its shape is (parts, colours). Each row has length 1, or 0 for a part outside the picture.
+    """
     spots = (_WEIGHTS @ pixels[_CORNERS]).astype(int)
     size = np.array(image.shape[1::-1])
     inside = ((spots >= 0) & (spots < size)).all(-1)
@@ -210,9 +219,11 @@ def describe(image: IntArray, pixels: FloatArray) -> FloatArray:
     return np.sqrt(counts / inside.sum(1, keepdims=True).clip(1)) * (inside.mean(1) > 0.5)[:, None]
 
 
-def likeness(look: FloatArray, known: FloatArray) -> float:
-    """0..1, to the most alike of the `known` looks (n, parts, colours), in the parts both show."""
-    worth = _WORTH * (look.any(-1) & known.any(-1))
+def similarity(descriptor: FloatArray, known: FloatArray) -> float:
+    """Returns 0 to 1 for the nearest `known` descriptor, over the parts that both show."""
+    weights = _PART_WEIGHTS * (descriptor.any(-1) & known.any(-1))
     return float(
-        ((worth * (look * known).sum(-1)).sum(-1) / worth.sum(-1).clip(1e-6)).max(initial=0)
+        ((weights * (descriptor * known).sum(-1)).sum(-1) / weights.sum(-1).clip(1e-6)).max(
+            initial=0
+        )
     )

@@ -1,4 +1,4 @@
-"""Looks for bodies where none is being followed."""
+"""Detects people in an image, where none is being tracked."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,14 +9,14 @@ from ....core.arrays import IntArray, length
 from ....core.evidence import points
 from ..detectors.detector import Box, Detection, Detector
 
-_CONVINCING = 0.55  # mean heat on the limbs that a newly found body needs; furniture reaches 0.4
-_SAME_BODY = 0.07  # of its box, that two sightings of a head and shoulders lie within
+_LEAST_SCORE = 0.55  # the limb score that a newly found body needs; furniture reaches 0.4
+_SAME_BODY = 0.07  # of its box, that two detections of a head and shoulders lie within
 _BUST = points("shoulder", "ear")
 _UP = np.array([0.0, -1.0])
 
 
-def heat(body: Detection) -> float:
-    """Of the better-seen half of the limbs' joints, so that a waist-up shot counts in full."""
+def limb_score(body: Detection) -> float:
+    """Returns the mean score of the better half of the joints, so waist-up shots count in full."""
     return float(np.sort(body.confidence[:12])[6:].mean())
 
 
@@ -24,15 +24,15 @@ def same_body(one: Detection, other: Detection) -> bool:
     return bool(length(one.pixels - other.pixels)[_BUST].mean() < _SAME_BODY * one.next_box.side)
 
 
-def settle(detector: Detector, image: IntArray, box: Box) -> Detection | None:
-    """A rough box frames a body roughly; a second look, framed by the first, fits it."""
+def detect_refined(detector: Detector, image: IntArray, box: Box) -> Detection | None:
+    """Detects in a rough box, and again in the box that this gives. None if the score is low."""
     first = detector.detect(image, box)
     second = first and detector.detect(image, replace(first.next_box, mirrored=box.mirrored))
-    return second if second and heat(second) > _CONVINCING else None
+    return second if second and limb_score(second) > _LEAST_SCORE else None
 
 
 def bodies_in(detector: Detector, image: IntArray, regions: Iterable[Box]) -> list[Detection]:
-    """Each once."""
+    """Returns each body in the regions once."""
     tried: list[Box] = []
     found: list[Detection] = []
     for box in (box for region in regions for box in detector.people(image, region)):
@@ -40,14 +40,14 @@ def bodies_in(detector: Detector, image: IntArray, regions: Iterable[Box]) -> li
             length(box.centre - c.centre) + length(box.up - c.up) < 0.15 * c.side for c in tried
         ):
             continue
-        if body := settle(detector, image, box):
+        if body := detect_refined(detector, image, box):
             tried += [box, body.next_box]
             found += [] if any(same_body(body, other) for other in found) else [body]
     return found
 
 
 def usual_regions(image: IntArray) -> list[Box]:
-    """The whole image, then squares along it."""
+    """Returns the whole image, then squares along it."""
     size = np.array(image.shape[1::-1], float)
     slack = (size - size.min()) / 2
     squares = [Box(size / 2 + share * slack, _UP * size.min() / 2) for share in (0, -1, 1)]
@@ -58,7 +58,7 @@ def usual_regions(image: IntArray) -> list[Box]:
 
 
 def unusual_regions(image: IntArray) -> list[Box]:
-    """Turned views for people who are not upright, and closer ones for the small."""
+    """Returns turned views for people who are not upright, and closer ones for the small."""
     size = np.array(image.shape[1::-1], float)
     turned = [Box(size / 2, np.array(way) * size.max() / 2) for way in ((0, 1), (1, 0), (-1, 0))]
     spots = [(long, short) for long in (0.5, 0.2, 0.8) for short in (0.35, 0.65)]

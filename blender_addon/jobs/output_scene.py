@@ -28,8 +28,8 @@ def read_corrections(path: Path | None) -> dict[str, str | None]:
         return bone_map.load(path.read_bytes())
 
 
-class Stage:
-    """Making one replaces the open scene, and refuses a rig that cannot take motion."""
+class OutputScene:
+    """The scene with the job's rig. It replaces the open one, and refuses an unusable rig."""
 
     def __init__(self, options: Options) -> None:
         self._options, self._corrections = options, read_corrections(options.bone_map)
@@ -55,7 +55,7 @@ class Stage:
                 )
 
     def keying(self, take: Take, output: Path) -> Keying:
-        """The rig's own .blend keeps its frame rate, and so its other actions their speed."""
+        """Returns the keying with its rate. A rig's own .blend keeps its rate, for its actions."""
         theirs = all(p and p.suffix.lower() == ".blend" for p in (self._options.rig, output))
         rate = scene_rate(bpy.context.scene) if theirs else take.evidence.fps
         return replace(self._options.keying, rate=self._options.keying.rate or rate)
@@ -84,11 +84,11 @@ class Stage:
             activate(context, self._rig)
         return speed
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path) -> str:
+        """Saves or exports the scene, and returns the export's warning or an empty string."""
         if path.suffix.lower() == ".blend":
             save_blend(path)
-        else:
-            remove_data(self._rig.animation_data.action)  # or every evaluation would copy it
-            export(
-                bpy.context, self._rig, path, self._options.export, self._corrections, self._clip
-            )
+            return ""
+        remove_data(self._rig.animation_data.action)  # or every evaluation would copy it
+        options = self._options.export
+        return export(bpy.context, self._rig, path, options, self._corrections, self._clip)
