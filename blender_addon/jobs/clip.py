@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.errors import SolocapError
 from ...core.records import from_plain, to_json
 from ..footage.sources import TAKE, files_of, kind_of
+from ..scene.godot_file import write_import_settings
 from ..system.cleanup import private_folder, remove_abandoned
 from ..system.files import check_writable, reading_of, real_path, replacing_all
 from ..system.libraries import STDOUT, silenced
@@ -149,6 +150,7 @@ def _write(job: Job, take: "Take", scene: "OutputScene | None", outcome: Outcome
                 outcome = outcome.with_warning(scene.write(partial))
             else:
                 write_take(take, partial)
+    write_import_settings(job.output, outcome.fps)
     return outcome
 
 

@@ -16,7 +16,7 @@ from .job import Job, Options
 from .output_cache import REPORT_RECIPE, any_recipe, look_up
 
 OUTPUTS = (*FORMATS, "blend", TAKE[1:])
-_EXPORTS = {f".{kind}" for kind in OUTPUTS} - {TAKE}  # which are never captured
+_EXPORTS = {f".{kind}" for kind in OUTPUTS} - {TAKE} | {".import"}  # which are never captured
 _LISTED = 5  # names in one message
 
 

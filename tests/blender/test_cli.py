@@ -124,6 +124,12 @@ def test_an_engine_loop_reports_its_speed_on_the_standard_skeleton(tmp_path, cap
     assert (root[-1] - root[0]) * 30 / 33 == pytest.approx([0, -100 * speed, 0], abs=1)
 
 
+def test_a_clip_in_a_godot_project_gets_import_settings(walk_json, tmp_path):
+    (tmp_path / "project.godot").touch()
+    assert run("capture", walk_json, "--fps", 60, "--trim", ":0.1", "-o", tmp_path / "a.glb") == 0
+    assert "animation/fps=60\n" in (tmp_path / "a.glb.import").read_text()
+
+
 def write_half(path):
     with av.open(DEMO_CLIP) as source, av.open(path, "w") as copy:
         stream = copy.add_stream_from_template(source.streams.video[0])
