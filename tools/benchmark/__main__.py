@@ -2,7 +2,8 @@
 
     python -m tools.benchmark SHARED_FOLDER [--peer PYTHON] [--only SECTION ...]
 
-SHARED_FOLDER holds `bench/`, `footage/`, `mocap/` and `rigs/`. Working files go to `runs/`.
+SHARED_FOLDER holds `bench/`, `footage/`, `mocap/`, `rigs/` and `hard_rigs/`.
+Working files go to `runs/`.
 """
 
 import argparse
