@@ -195,7 +195,22 @@ def _add_clip(document: _Document, nodes: list[Node], models: list[int], clip: A
                 document.link(curve, group, axis)
 
 
-def _attach(document: _Document, theirs: list[Element], models: list[int], to: Attachments) -> None:
+def _armatures(nodes: list[Node]) -> dict[int, int]:
+    """For each bone, the node that Blender's importer makes the armature."""
+    found: dict[int, int] = {}
+    for index, node in enumerate(nodes):
+        if node.parent in found or (node.joint and node.fbx.get("type") != "Root"):
+            found[index] = found.get(node.parent, node.parent)
+    return found
+
+
+def _attach(
+    document: _Document,
+    theirs: list[Element],
+    nodes: list[Node],
+    models: list[int],
+    to: Attachments,
+) -> None:
     """Moves the meshes from the exporter's armature, which is then removed, to our nodes."""
     by_id = {each.props[0]: each for each in theirs}
     bones, meshes, gone = {}, {}, set()
@@ -212,6 +227,7 @@ def _attach(document: _Document, theirs: list[Element], models: list[int], to: A
         for pose in theirs
         for entry in every(pose, b"PoseNode")
     }
+    armatures = _armatures(nodes)
     for link in document.links:
         source, destination = link.props[1:3]
         if source in meshes:
@@ -219,24 +235,24 @@ def _attach(document: _Document, theirs: list[Element], models: list[int], to: A
         elif source in bones and destination not in gone:
             # The exporter's bones lie at the origin, so a cluster's Transform is its mesh's matrix.
             link.props[1], bind = models[bones[source]], to.binds[bones[source]]
-            mesh, bone = (
-                next(every(by_id[destination], n)) for n in (b"Transform", b"TransformLink")
+            matrices = {each.id: each.props for each in by_id[destination].elems}
+            mesh = np.reshape(matrices[b"Transform"][0], (4, 4)).T
+            holder = armatures.get(bones[source], TOP)
+            matrices[b"Transform"][0] = _flat(np.linalg.solve(bind, mesh))
+            matrices[b"TransformLink"][0] = _flat(bind)
+            matrices[b"TransformAssociateModel"][0] = _flat(
+                np.eye(4) if holder == TOP else to.binds[holder]
             )
-            mesh.props[0] = _flat(np.linalg.solve(bind, np.reshape(mesh.props[0], (4, 4)).T))
-            bone.props[0] = _flat(bind)
-            by_id[destination].elems[:] = [
-                each for each in by_id[destination].elems if each.id != b"TransformAssociateModel"
-            ]
     document.objects[:] = [each for each in document.objects if each.props[0] not in gone]
     document.links[:] = [link for link in document.links if not gone.intersection(link.props[1:3])]
     if placed:
-        matrices = {number: matrix for number, matrix in placed.items() if number in meshes}
-        matrices |= zip(models, map(_flat, to.binds))
+        poses = {number: matrix for number, matrix in placed.items() if number in meshes}
+        poses |= zip(models, map(_flat, to.binds))
         holds = [_make("Type", "S", "BindPose"), _make("Version", "I", 100)]
-        holds.append(_make("NbPoseNodes", "I", len(matrices)))
+        holds.append(_make("NbPoseNodes", "I", len(poses)))
         holds += [
             _make("PoseNode", holds=[_make("Node", "L", number), _make("Matrix", "d", matrix)])
-            for number, matrix in matrices.items()
+            for number, matrix in poses.items()
         ]
         document.add("Pose", "Bind\0\1Pose", "BindPose", holds)
 
@@ -247,6 +263,6 @@ def complete_fbx(path: Path, nodes: list[Node], clip: Animation, meshes: Attachm
     models = [_add_node(document, node, index in clip.curves) for index, node in enumerate(nodes)]
     for node, model in zip(nodes, models):
         document.link(model, 0 if node.parent == TOP else models[node.parent])
-    _attach(document, theirs, models, meshes)
+    _attach(document, theirs, nodes, models, meshes)
     _add_clip(document, nodes, models, clip)
     document.write(path)

@@ -71,6 +71,7 @@ def _copy_meshes(
 ) -> None:
     """Skinned ones go onto an armature whose bones all lie at the origin. Fills `to.meshes`."""
     node_of = {bone: index for index, bone in layout.binding.bones.items()}
+    taken = {node.name for node in layout.binding.nodes if node.joint}
     origins = np.tile(np.eye(4), (len(to.joints), 1, 1))
     parents = dict.fromkeys(to.joints, OBJECT)
     stand_in = build_armature(shop.context, "Solocap", parents, origins, np.ones(len(parents)))
@@ -96,7 +97,9 @@ def _copy_meshes(
         twin.matrix_parent_inverse.identity()
         local = matrix if parent == TOP else np.linalg.solve(to.binds[parent], matrix)
         twin.matrix_basis = Matrix(local.tolist())
-        to.meshes[twin.name] = (MANNEQUIN if OURS in mesh.data else mesh.name), parent
+        name = MANNEQUIN if OURS in mesh.data else mesh.name
+        # three.js gives an FBX's curves to the first node of their name, even if it is a mesh.
+        to.meshes[twin.name] = f"{name}_mesh" if name in taken else name, parent
 
 
 @contextmanager

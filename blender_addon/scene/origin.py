@@ -69,8 +69,11 @@ def _store(rig: bpy.types.Object, path: Path, hierarchy: Hierarchy) -> None:
 
 
 def remember_origin(rig: bpy.types.Object, path: Path) -> None:
-    """Records the file's nodes on the rig, which was just imported from `path`."""
-    if path.suffix.lower() in _READERS:
+    """Records the file's nodes on the rig, which was just imported from `path`.
+
+    A file that only Blender can read still serves as a rig, and its nodes are then inferred.
+    """
+    with suppress(SolocapError):
         _store(rig, path, _read(path))
 
 

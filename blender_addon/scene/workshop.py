@@ -11,21 +11,14 @@ from .armature import object_mode
 
 @dataclass(frozen=True)
 class Workshop:
-    """Whatever is made in it is removed afterwards, and borrowed names are given back."""
+    """What it owns is removed afterwards, and what it borrows is left in place."""
 
     context: bpy.types.Context
     scene: bpy.types.Scene
     _undo: ExitStack
     _borrowed: list[bpy.types.Object] = field(default_factory=list)
 
-    def own(self, made: bpy.types.ID, name: str | None = None) -> bpy.types.ID:
-        """Files show these names, so `made` gets its `name` even if something else has it."""
-        kinds = {"OBJECT": bpy.data.objects, "ACTION": bpy.data.actions, "SCENE": bpy.data.scenes}
-        if name is not None:
-            if (holder := kinds[made.id_type].get((name, None))) and holder != made:
-                self._undo.callback(setattr, holder, "name", name)
-                holder.name = "Solocap borrowed name"
-            made.name = name
+    def own(self, made: bpy.types.ID) -> bpy.types.ID:
         self._undo.callback(bpy.data.batch_remove, [made])
         return made
 
@@ -39,9 +32,7 @@ class Workshop:
 
 
 @contextmanager
-def workshop(
-    context: bpy.types.Context, name: str | None = None, shown: bool = True
-) -> Iterator[Workshop]:
+def workshop(context: bpy.types.Context, shown: bool = True) -> Iterator[Workshop]:
     """An empty scene at the user's frame rate.
 
     Operators need it `shown`, as the window's scene. Blender then writes the poses that it
@@ -56,7 +47,7 @@ def workshop(
     with object_mode(context, only_from_edit=not shown), ExitStack() as undo:
         shop = Workshop(context, bpy.data.scenes.new("Solocap"), undo)
         undo.callback(pose_again)
-        scene = shop.own(shop.scene, name)
+        scene = shop.own(shop.scene)
         scene.render.fps, scene.render.fps_base = theirs.render.fps, theirs.render.fps_base
         scene.unit_settings.system = theirs.unit_settings.system
         scene.unit_settings.scale_length = theirs.unit_settings.scale_length

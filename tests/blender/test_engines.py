@@ -23,6 +23,7 @@ pytestmark = [
     pytest.mark.usefixtures("scene"),
     pytest.mark.skipif(not has_three(), reason="needs Node and `npm install` in tools/engines"),
 ]
+needs_godot = pytest.mark.skipif(not shutil.which("godot"), reason="needs godot on the PATH")
 
 
 def character(folder, name):
@@ -59,22 +60,26 @@ def write(rig, path, **options):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_clips_play_on_the_characters_own_file_in_three(name, walk_take, tmp_path):
-    cases = list(cases_for(walk_take, character(tmp_path, name), tmp_path, None))
+    cases = list(
+        cases_for(walk_take, character(tmp_path, name), tmp_path, Export(mesh="rooted" in name))
+    )
     assert worst(cases, play_in_three([case.request for case in cases])) < 0.1
-    assert validator_errors(list(tmp_path.glob("*-None*.glb"))) == [[], []]
+    assert validator_errors([cases[1].request.clip]) == [[]]
 
 
-@pytest.mark.skipif(not shutil.which("godot"), reason="needs godot on the PATH")
+@needs_godot
 def test_clips_play_on_the_characters_own_file_in_godot(walk_take, tmp_path):
     files = [character(tmp_path, name) for name in NAMES]
-    cases = [case for each in files for case in cases_for(walk_take, each, tmp_path, "godot", 24)]
+    cases = [
+        case for each in files for case in cases_for(walk_take, each, tmp_path, Export("godot"), 24)
+    ]
     played = play_in_godot(["godot"], [case.request for case in cases], 24)
     assert worst(cases, played["Godot"]) < 1
 
 
 def test_clips_play_on_the_reference_characters(shared, walk_take, tmp_path):
     files = sorted((shared / "rigs").iterdir())
-    cases = [case for each in files for case in cases_for(walk_take, each, tmp_path, None)]
+    cases = [case for each in files for case in cases_for(walk_take, each, tmp_path, Export(), 10)]
     assert worst(cases, play_in_three([case.request for case in cases])) < 0.1
 
 
@@ -114,6 +119,20 @@ def test_clips_on_the_standard_skeleton_share_one_avatar(kind, walk_take, tmp_pa
     assert played.joints == pytest.approx(shown[[0, 30]], abs=1e-4)
 
 
+@needs_godot
+def test_loops_on_the_standard_skeleton_share_one_avatar_in_godot(walk_take, scene, tmp_path):
+    scene.render.fps_base, kinds = 1.001, ("fbx", "glb")
+    first = key(walk_take, name="a", standard=True)
+    avatars = [write(first, tmp_path / f"a.{kind}", mesh=True) for kind in kinds]
+    shown = heads(rig := key(walk_take, name="b", standard=True, loop=True))
+    clips = [write(rig, tmp_path / f"b.{kind}") for kind in kinds]
+    times = (np.arange(len(shown)) * 1.001 / 30).tolist()
+    requests = [Request(avatar, clip, BONES, times) for avatar in avatars for clip in clips]
+    for played in play_in_godot(["godot"], requests, 30 / 1.001)["Godot"]:
+        assert (played.start, played.length) == pytest.approx((0, times[-1]), abs=1e-5)
+        assert played.joints == pytest.approx(shown, abs=1e-4)
+
+
 @pytest.mark.parametrize("rate", [24, 30])
 def test_a_loop_starts_at_zero_and_has_its_exact_length(rate, walk_take, scene, tmp_path):
     scene.render.fps, scene.render.fps_base = rate, 1.001
@@ -137,3 +156,14 @@ def test_the_mannequin_is_written_and_moves_as_in_blender(kind, walk_take, scene
         assert validator_errors([path]) == [[]]
     else:
         assert read_fbx(path)["meshes"] == ["Mannequin"]
+
+
+def test_a_mesh_that_has_a_bones_name_does_not_take_its_curves(walk_take, tmp_path):
+    skin(rig := build_rig())
+    bpy.ops.mesh.primitive_cube_add(size=0.05)
+    hat = bpy.context.object
+    hat.name, hat.parent, hat.parent_type, hat.parent_bone = "LeftArm", rig, "BONE", "Hips"
+    shown = heads(key(walk_take, rig))
+    path = write(rig, tmp_path / "out.fbx", mesh=True)
+    assert "LeftArm_mesh" in read_fbx(path)["meshes"]
+    assert play(path, [1]).joints[0] == pytest.approx(shown[30], abs=1e-4)

@@ -183,8 +183,8 @@ def test_a_glb_has_one_clip_and_the_mesh_if_asked(mesh, walk_take, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["fbx", "glb"])
-@pytest.mark.parametrize("engine", [None, "unreal"])
-def test_skinned_and_carried_meshes_arrive_where_they_were(kind, engine, walk_take, tmp_path):
+@pytest.mark.parametrize(("engine", "held"), [(None, False), (None, True), ("unreal", False)])
+def test_skinned_and_carried_meshes_arrive_where_they_were(kind, engine, held, walk_take, tmp_path):
     def vertices():
         bpy.context.scene.frame_set(round(armature().animation_data.action.frame_range[0]) + 20)
         meshes = [
@@ -201,6 +201,9 @@ def test_skinned_and_carried_meshes_arrive_where_they_were(kind, engine, walk_ta
 
     scale = 2 if kind == "fbx" else 1  # Blender's glTF importer misplaces what a scaled rig carries
     skin(rig := build_rig(placed=Matrix.Rotation(np.pi / 2, 4, "X") @ Matrix.Scale(scale, 4)))
+    if held:
+        bpy.ops.object.empty_add(location=(1, 2, 0), rotation=(0, 0, 1))
+        rig.parent = bpy.context.object
     bpy.ops.mesh.primitive_cube_add(size=0.05)
     sword = bpy.context.object
     sword.parent, sword.parent_type, sword.parent_bone = key(walk_take, rig), "BONE", "LeftHand"

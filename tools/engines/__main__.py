@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 from solocap.api import read_take
+from solocap.blender_addon.scene.formats import Export
 from solocap.blender_addon.system.libraries import STDERR, STDOUT, silenced
 
 from ..benchmark.bench import table
@@ -27,6 +28,7 @@ def main() -> None:
     parser.add_argument("characters", nargs="+", type=Path)
     parser.add_argument("--godot", type=shlex.split, help="the command that starts its editor")
     parser.add_argument("--rate", type=float, default=30, help="frames a second")
+    parser.add_argument("--mesh", action="store_true", help="write the clips with their meshes")
     parser.add_argument("--by-hand", action="store_true", help="import as a user of the panel does")
     arguments = parser.parse_args()
     given = [path for each in arguments.characters for path in sorted(each.glob("*")) or [each]]
@@ -41,7 +43,12 @@ def main() -> None:
                 for character in characters
                 for engine in (None, "godot")
                 for case in cases_for(
-                    take, character, work, engine, arguments.rate, arguments.by_hand
+                    take,
+                    character,
+                    work,
+                    Export(engine, arguments.mesh),
+                    arguments.rate,
+                    arguments.by_hand,
                 )
             ]
         requests = [case.request for case in cases]

@@ -64,13 +64,13 @@ def cases_for(
     take: Take,
     character: Path,
     folder: Path,
-    engine: str | None,
+    options: Export,
     rate: float = 30,
     by_hand: bool = False,
 ) -> Iterator[Case]:
     """Writes a clip of each kind to `folder`, with the command's defaults for the engine."""
     rig = import_by_hand(character) if by_hand else open_rig(character, None)
-    scene = bpy.context.scene
+    scene, engine = bpy.context.scene, options.engine
     scene.render.fps, scene.render.fps_base = round(rate), round(rate) / rate
     hips = rig.pose.bones.get(read_target(rig, {}).roles.get("Hips", ""))
     keying = Keying(root_motion="root" if engine else "hips")
@@ -84,9 +84,6 @@ def cases_for(
     times = (np.arange(len(joints)) / rate).tolist()
     for kind in KINDS:
         clip = folder / f"{character.name}-{engine}.{kind}"
-        export(bpy.context, rig, clip, Export(engine), {})
+        export(bpy.context, rig, clip, options, {})
         request = Request(character, clip, [bone.name for bone in bones], times)
         yield Case(request, engine, np.array(joints))
-    export(
-        bpy.context, rig, folder / f"{character.name}-{engine}-mesh.glb", Export(engine, True), {}
-    )
