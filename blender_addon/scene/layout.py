@@ -190,16 +190,17 @@ def _as_fbx(
 
 
 def _as_own_file(
-    rig: bpy.types.Object, convert: bool, placed: FloatArray
+    rig: bpy.types.Object, convert: bool, placed: FloatArray, space: Space
 ) -> tuple[Layout | None, str]:
     """The layout of the recorded file or of the FBX that the rig seems to be, and any doubt.
 
-    With `convert`, the nodes are in glTF's axes and unit.
+    The nodes of a glTF file go into `space`. Those of an FBX do only with `convert`.
     """
     doubt = ""
     if origin := stored_origin(rig):
         path, own = origin
-        hierarchy = _in_space(own, Y_UP) if convert else own
+        stays = own.space == space or (path.suffix.lower() == ".fbx" and not convert)
+        hierarchy = own if stays else _in_space(own, space)
         if binding := match(hierarchy, rig):
             return Layout(hierarchy.space, binding, hierarchy.space.unit != own.space.unit), ""
         doubt = f"{rig.name} does not rest as in {path.name}, so the clip has the scene's skeleton"
@@ -228,13 +229,13 @@ def layout_for(
 
     # Engines convert an FBX character to metres, and three.js leaves it in its own unit.
     convert = kind == "glb" and bool(engine)
-    layout, doubt = _as_own_file(rig, convert, placed)
+    layout, doubt = _as_own_file(rig, convert, placed, space)
     if layout:
         return replace(_for_gltf(layout) if kind == "glb" else layout, doubt=doubt)
     from_gltf = rig.rotation_mode == "QUATERNION" and _was_imported(rig)
     if standing is not None and kind == "fbx" and engine != "godot" and not from_gltf:
         return Layout(space, _bones_alone(rig, standing, level_root=True), doubt=doubt)
-    size = (_applied_scale(rig) if from_gltf else 1) / scene_unit()
+    size = (_applied_scale(rig) if from_gltf else 1) * space.unit / scene_unit()
     return Layout(
-        Y_UP, _with_objects(rig, Y_UP, placed, size, from_gltf or kind == "glb"), doubt=doubt
+        space, _with_objects(rig, space, placed, size, from_gltf or kind == "glb"), doubt=doubt
     )

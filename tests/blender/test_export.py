@@ -21,6 +21,7 @@ from solocap.blender_addon.ui.exporting import free_path
 from solocap.core.arrays import unit
 from solocap.core.body import BONES
 from solocap.core.errors import SolocapError
+from tools.engines.cases import import_by_hand
 from tools.fbx_reader import read_fbx
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -130,6 +131,17 @@ def test_a_rig_from_an_fbx_goes_back_with_that_files_skeleton(top_node, up, walk
         file["played"]["foot_l"][:, 3], abs=0.05
     )
     assert np.ptp(file["played"]["ik_hand_r"][:, 3], axis=0).max() > 200
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_rig_from_a_glb_reaches_unreal_in_centimetres(recorded, walk_take, tmp_path):
+    skin(build_rig())
+    bpy.ops.export_scene.gltf(filepath=str(source := tmp_path / "hero.glb"))
+    rig = key(walk_take, open_rig(source, None) if recorded else import_by_hand(source))
+    file = exported(rig, tmp_path / "out.fbx", engine="unreal")
+    assert (file["up"], file["unit"]) == ("Z", pytest.approx(0.01))
+    assert np.linalg.det(file["played"]["Hips"][:, :3]) == pytest.approx(1, abs=1e-4)
+    assert in_blenders_world(file)[..., 2] == pytest.approx(heads(rig)[..., 2], abs=1e-4)
 
 
 def test_rigify_is_baked_onto_a_clean_tree_with_the_animators_layer(
