@@ -147,6 +147,29 @@ def test_only_the_named_file_is_read(name, text, tmp_path, monkeypatch):
         Video(tmp_path / name)
 
 
+def test_an_interlaced_video_shows_one_field_of_each_frame(tmp_path):
+    with av.open(path := tmp_path / "a.mp4", "w") as movie:
+        stream = movie.add_stream("libx264", FPS, {"x264-params": "tff=1", "crf": "10"})
+        stream.cctx.height, stream.cctx.width = HEIGHT, WIDTH
+        for column in range(0, 200, 40):
+            woven = picture(column)
+            woven[1::2] = picture(column + 20)[1::2]
+            movie.mux(stream.encode(av.VideoFrame.from_ndarray(woven)))
+        movie.mux(stream.encode())
+    frames = list(Video(path).frames())
+    assert len(frames) == 5
+    assert np.ptp((frames[2].image()[12:36, :, 1] > 128).argmax(1)) <= 1
+
+
+def test_hdr_white_is_shown_as_white(tmp_path):
+    with av.open(path := tmp_path / "a.mp4", "w") as movie:
+        stream = movie.add_stream("libx264", FPS, {"x264-params": "transfer=smpte2084"})
+        stream.cctx.height, stream.cctx.width = HEIGHT, WIDTH
+        white = np.full((HEIGHT, WIDTH, 3), 148, "u1")  # 203 nits
+        movie.mux([*stream.encode(av.VideoFrame.from_ndarray(white)), *stream.encode()])
+    assert next(Video(path).frames()).image().mean() > 220
+
+
 def test_only_a_dark_picture_is_brightened():
     bright = picture(20)
     assert brightened(bright) is bright
