@@ -56,6 +56,7 @@ def _load(path: Path, kind: str) -> None:
         bpy.ops.import_anim.bvh(filepath=name)
     elif kind != ".fbx":
         bpy.ops.import_scene.gltf(filepath=name, disable_bone_shape=True)
+        _reseat_bone_children()
     elif _is_recent_binary(path):
         bpy.ops.import_scene.fbx(filepath=name, use_anim=False, use_image_search=False)
     elif bpy.app.version >= (4, 5):
@@ -65,6 +66,19 @@ def _load(path: Path, kind: str) -> None:
             f"{path}: it is no binary FBX of 2011 or later, and this Blender reads no other; use "
             "Blender 4.5 or later, or export the rig again as binary FBX"
         )
+
+
+def _reseat_bone_children() -> None:
+    """Puts objects that hang from bones, such as weapons, back where their glTF file has them.
+
+    The importer divides a bone's length by the armature's scale, but moves its children back from
+    its tail by the undivided length.
+    """
+    for child in bpy.context.scene.objects:
+        if child.parent_type == "BONE":
+            bone = child.parent.data.bones[child.parent_bone]
+            child.location.y += bone.length * (max(child.parent.scale) - 1)
+    bpy.context.view_layer.update()
 
 
 def _is_recent_binary(path: Path) -> bool:

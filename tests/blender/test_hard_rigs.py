@@ -148,6 +148,16 @@ def test_very_wide_hips_turn_less_so_that_the_legs_follow(walk_take):
     assert mean_degrees(key(take, rig), LIMB_JOINTS, take) < 2.8  # 3.8 with the pelvis unturned
 
 
+@pytest.mark.parametrize("scale", [0.01, 1, 100])
+def test_an_object_on_a_bone_of_a_scaled_gltf_rig_stays_in_place(scale, tmp_path):
+    rig, prop = build_rig(placed=Matrix.Scale(scale, 4)), add_empty()
+    skin(rig)
+    prop.parent, prop.parent_type, prop.parent_bone = rig, "BONE", "LeftForeArm"
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "rig.glb"))
+    wrist = open_rig(tmp_path / "rig.glb", None).pose.bones["LeftHand"].head * scale
+    assert bpy.data.objects["Empty"].matrix_world.translation[:] == pytest.approx(wrist, abs=1e-3)
+
+
 def test_a_mangled_rest_pose_is_refused_by_bone():
     rig = build_rig()
     with editing(rig) as bones:
