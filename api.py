@@ -12,10 +12,10 @@ from .blender_addon.jobs.planning import plan
 from .blender_addon.system.cleanup import handling_signals
 from .blender_addon.system.files import readable
 from .core.errors import SolocapError
-from .core.records import checked
+from .core.storage.records import checked
 
 if TYPE_CHECKING:
-    from .core.take import Take
+    from .core.take.take import Take
 
 __all__ = ["Outcome", "SolocapError", "capture", "read_take"]
 _Name = str | os.PathLike[str]

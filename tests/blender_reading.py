@@ -8,8 +8,8 @@ from solocap.blender_addon.scene.compat import all_curves, assign, channels, new
 from solocap.blender_addon.scene.keys import write_keys
 from solocap.blender_addon.scene.stored import Record
 from solocap.blender_addon.scene.tracks import Track, data_path
-from solocap.core.arrays import dot, unit
 from solocap.core.body import BONES
+from solocap.core.geometry.arrays import dot, unit
 from solocap.core.settings import Keying
 
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import settings
 
 import puppet
-from solocap.core.arrays import length
+from solocap.core.capture import capture
+from solocap.core.geometry.arrays import length
 from solocap.core.settings import Settings
-from solocap.core.solve import solve
 
 GENERATE_RIGIFY = """
 import os, sys, bpy
@@ -49,13 +49,16 @@ def shared():
 
 @pytest.fixture(scope="session")
 def walk_take():
-    return solve(puppet.film(puppet.walk(heading=60)), Settings())
+    return capture(puppet.film(puppet.walk(heading=60)), Settings())
 
 
 @pytest.fixture
 def arm(walk_take):
     """The candidate of frame 46 that moves the left hand most, without turning the body round."""
-    change = length(walk_take.candidates.joints[45] - walk_take.candidates.joints[45, 0])
+    change = length(
+        walk_take.performance.lifting.candidates.joints[45]
+        - walk_take.performance.lifting.candidates.joints[45, 0]
+    )
     return int((change[:, 5] * (change[:, 0] < 0.1)).argmax())
 
 

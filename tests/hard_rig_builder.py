@@ -10,7 +10,7 @@ import numpy as np
 from mathutils import Vector
 
 from rig_builder import build_rig, names_of
-from solocap.core.body import BONES, PARENTS, TIPS, Body
+from solocap.core.body import BONES, SKELETON, TIPS, Body
 from solocap.core.retarget.bone_map import ARM, LEG, SIDES
 
 FORWARD, UP = Vector((0, -1, 0)), Vector((0, 0, 1))
@@ -169,10 +169,13 @@ def write_vrm(path, version):
     rest *= (-1, 1, -1) if version == 0 else 1  # VRM 0 faces the other way
     names = dict(zip(BONES, [*(f"n{i}" for i in range(6)), *BONES[:5:-1]]))
     nodes = [
-        {"name": names[bone], "translation": (rest[i] - rest[PARENTS[i]] * bool(i)).tolist()}
+        {
+            "name": names[bone],
+            "translation": (rest[i] - rest[SKELETON.parents[i]] * bool(i)).tolist(),
+        }
         for i, bone in enumerate(BONES)
     ]
-    for index, parent in enumerate(PARENTS[1 : len(BONES)], 1):
+    for index, parent in enumerate(SKELETON.parents[1 : len(BONES)], 1):
         nodes[parent].setdefault("children", []).append(index)
     table = {name: {"node": index} for index, name in enumerate(names_of("vrm").values())}
     if version == 0:
@@ -209,7 +212,7 @@ def write_bvh(path, along_x=False):
         return "OFFSET {:.3f} {:.3f} {:.3f}".format(*step)
 
     def below(bone):
-        children = [i for i in range(1, len(BONES)) if PARENTS[i] == bone]
+        children = [i for i in range(1, len(BONES)) if SKELETON.parents[i] == bone]
         for child in children:
             yield from (f"JOINT {BONES[child]}", "{", offset(child, bone))
             yield from ("CHANNELS 3 Zrotation Xrotation Yrotation", *below(child), "}")

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import ease, length, unit
-from solocap.core.camera import Lens
-from solocap.core.evidence import POINTS, Evidence
+from solocap.core.evidence.camera import Lens
+from solocap.core.evidence.keypoints import KEYPOINTS
+from solocap.core.evidence.tracks import Evidence
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import ease, length, unit
 
 FPS = 30.0
 SIZE = (1920, 1080)
@@ -106,7 +107,7 @@ def film(joints, eye=(0, -4.5, 1.2), pitch=0.0, roll=0.0, pan=0.0, focal=30.0, n
     pans = rot.from_vector(np.radians(np.broadcast_to(pan, count))[:, None] * rot.Z)
     ahead = pans @ np.array([0, np.cos(np.radians(pitch)), np.sin(np.radians(pitch))])
     axes = rot.from_vector(np.radians(roll) * rot.Z) @ rot.camera_axes(ahead, rot.Z)
-    pixels, confidence = np.zeros((count, len(POINTS), 2)), np.zeros((count, len(POINTS)))
+    pixels, confidence = np.zeros((count, len(KEYPOINTS), 2)), np.zeros((count, len(KEYPOINTS)))
     pixels[:, :12] = lens.project((joints - np.reshape(eye, (-1, 1, 3))) @ rot.inverse(axes))
     pixels[:, :12] += np.random.default_rng(0).normal(0, noise, (count, 12, 2))
     confidence[:, :12] = 1
@@ -114,25 +115,40 @@ def film(joints, eye=(0, -4.5, 1.2), pitch=0.0, roll=0.0, pan=0.0, focal=30.0, n
     before = np.concatenate([axes[:1], axes[:-1]])
     background = matrix @ before @ rot.inverse(axes) @ np.linalg.inv(matrix)
     seen = Evidence.of_points(np.dstack([pixels, confidence]), np.arange(count) / FPS, SIZE, FPS)
-    return replace(seen, background=background)
+    return altered(seen, homographies=background)
+
+
+def altered(evidence, **changes):
+    """The evidence with fields of its timeline, recording or track replaced."""
+    parts = (evidence.timeline, evidence.recording, evidence.track)
+    return Evidence(
+        *(replace(part, **{k: v for k, v in changes.items() if hasattr(part, k)}) for part in parts)
+    )
+
+
+def with_lifted(take, part, **changes):
+    """The take with fields of its lifting's candidates, proposal or image points replaced."""
+    lifting = take.performance.lifting
+    changed = replace(getattr(lifting, part), **changes)
+    return take.revised(lifting=replace(lifting, **{part: changed}))
 
 
 def without(evidence, frames, points=slice(None)):
-    confidence = evidence.confidence.copy()
+    confidence = evidence.track.confidence.copy()
     confidence[frames, points] = 0
-    return replace(evidence, confidence=confidence)
+    return altered(evidence, confidence=confidence)
 
 
 def as_coco(evidence):
-    width, height = evidence.image_size
-    rows = np.dstack([evidence.pixels, 2 * (evidence.confidence > 0)])[:, :12]
+    width, height = evidence.recording.image_size
+    rows = np.dstack([evidence.track.pixels, 2 * (evidence.track.confidence > 0)])[:, :12]
     return {
         "images": [{"id": i, "width": width, "height": height} for i in range(len(rows))],
         "annotations": [
             {"image_id": i, "category_id": 1, "keypoints": row.ravel().tolist()}
             for i, row in enumerate(rows)
         ],
-        "categories": [{"id": 1, "name": "person", "keypoints": list(POINTS[:12])}],
+        "categories": [{"id": 1, "name": "person", "keypoints": list(KEYPOINTS.names[:12])}],
     }
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from mathutils import Matrix
 
 from solocap.blender_addon.scene.armature import build_armature
-from solocap.core import rotations as rot
-from solocap.core.body import BONES, JOINTS, PARENTS, SITES, TIPS, Body, paired
+from solocap.core.body import BONES, JOINTS, SITES, SKELETON, TIPS, Body, paired
+from solocap.core.geometry import rotations as rot
 from solocap.core.retarget.bone_map import ARM, LEG, SIDES
 
 # Per family: how it writes each side; its centre bones, from the hips to the head; and its limbs.
@@ -147,7 +147,7 @@ def build_rig(
     )
     places, names = body.rest[0] + body.place(turns), names_of(family)
     bones = {
-        names[bone]: [names[BONES[PARENTS[i]]] if i else "", places[i], places[TIPS[i]]]
+        names[bone]: [names[BONES[SKELETON.parents[i]]] if i else "", places[i], places[TIPS[i]]]
         for i, bone in enumerate(BONES)
     }
     for side, written, outward in zip(SIDES, FAMILIES[family][0], (1, -1)):

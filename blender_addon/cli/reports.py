@@ -9,7 +9,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from ...core.records import to_json
+from ...core.storage.records import to_json
 from ..jobs.job import Outcome
 from ..jobs.output_cache import REPORT_RECIPE, protect, remember
 from ..system import cleanup

@@ -9,11 +9,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...core.arrays import FloatArray, IntArray
+from ...core.body import JOINTS
 from ...core.errors import SolocapError
-from ...core.evidence import HINTS, PEAKS, POINTS, Evidence
+from ...core.evidence.keypoints import KEYPOINTS
+from ...core.evidence.timeline import Timeline, solver_rate
+from ...core.evidence.tracks import PEAKS, VISIBILITY_DEPTH, Evidence, Recording, Track
+from ...core.geometry.arrays import FloatArray, IntArray
 from ...core.settings import Reading, check_length
-from ...core.sightings import solving_rate
 from .detectors.blazepose import BlazePose
 from .detectors.detector import Detection, flip_test
 from .detectors.weights import HEAVY_MODEL, LANDMARK_MODEL
@@ -54,10 +56,10 @@ class _Recorder:
         self._new_scene |= change > NEW_SCENE
         if not found:
             shapes: tuple[Any, ...] = (
-                (len(POINTS), 2),
-                len(POINTS),
-                (len(POINTS), len(HINTS)),
-                (12, PEAKS, 3),
+                (len(KEYPOINTS), 2),
+                len(KEYPOINTS),
+                (len(KEYPOINTS), len(VISIBILITY_DEPTH)),
+                (len(JOINTS), PEAKS, 3),
             )
             self.rows.append((change, time, *map(np.zeros, shapes), step))
             return
@@ -116,25 +118,20 @@ def extract_evidence(
         np.array, zip(*recorder.rows)
     )
     shown = stamps[0] + times * reading.slow_motion
-    evidence = Evidence(
+    count = round((stamps[-1] - stamps[0]) / reading.slow_motion * fps) + 1
+    recording = Recording(
+        recorder.size,
         times + (repeats.filmed_at(shown) - shown) / reading.slow_motion,
-        pixels,
-        confidence,
-        hints,
-        peaks,
         background,
         np.concatenate([edges for edges, _ in recorder.edges]),
         np.concatenate([np.full(len(edges), frame) for edges, frame in recorder.edges]),
         np.zeros(0, int),
-        recorder.size,
-        fps,
-        round((stamps[-1] - stamps[0]) / reading.slow_motion * fps) + 1,
-        stamps[0],
-        reading.slow_motion,
     )
+    track = Track(pixels, confidence, hints, peaks, person=person)
+    evidence = Evidence(Timeline(fps, count, stamps[0], reading.slow_motion), recording, track)
     cuts = find_cuts(evidence, changes, np.array(recorder.lost))
     background[cuts] = np.eye(3)
-    return replace(evidence, cuts=cuts, person=person)
+    return replace(evidence, recording=replace(recording, cuts=cuts))
 
 
 def _trimmed(footage: Footage, reading: Reading, stamps: list[float]) -> Iterator[Frame]:
@@ -152,7 +149,7 @@ def _needed_images(
 ) -> Iterator[tuple[float, IntArray]]:
     """Yields images at about the solver's rate, with their real times. `rate` is the footage's."""
     fps = rate * slow_motion
-    beat = max(fps // _DRAFT_RATE, 1) / fps if quality == "draft" else 1 / solving_rate(rate)
+    beat = max(fps // _DRAFT_RATE, 1) / fps if quality == "draft" else 1 / solver_rate(rate)
     due, first = 0.0, None
     for frame in frames:
         first = first or frame

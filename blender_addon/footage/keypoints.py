@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ...core.arrays import FloatArray, length
 from ...core.errors import SolocapError
-from ...core.evidence import POINTS, Evidence, enough_joints
+from ...core.evidence.keypoints import KEYPOINTS, enough_joints
+from ...core.evidence.timeline import Timeline
+from ...core.evidence.tracks import Evidence
+from ...core.geometry.arrays import FloatArray, length
 from ...core.settings import Reading, check_length
 from .readers.frames import PHOTO_FPS, Frame, nearest_standard
 from .readers.keypoint_formats import read_annotations
@@ -103,19 +105,16 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
         raise SolocapError("no person was found")
     if not (poses := tracks[person - 1]):
         raise SolocapError(f"person {person} is not in the trimmed part")
-    points = np.zeros((len(frames), len(POINTS), 3))
+    points = np.zeros((len(frames), len(KEYPOINTS), 3))
     points[[frames.index(frame) for frame in poses]] = list(poses.values())
     size = _picture_size(points, annotations.size, reading.image_size)
     times = np.arange(len(frames)) * stride / fps / reading.slow_motion
     count = round(times[-1] * nearest_standard(fps)) + 1
     evidence = Evidence.of_points(*_without_repeats(points, times), size, nearest_standard(fps))
-    return replace(
-        evidence,
-        cuts=find_cuts(evidence, None),
-        frame_count=count,
-        start=(frames[0] - first) / fps,
-        slow_motion=reading.slow_motion,
-        person=person,
+    return Evidence(
+        Timeline(nearest_standard(fps), count, (frames[0] - first) / fps, reading.slow_motion),
+        replace(evidence.recording, cuts=find_cuts(evidence, None)),
+        replace(evidence.track, person=person),
     )
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import SolocapError
-from ...core.records import from_plain
 from ...core.settings import check_range
+from ...core.storage.records import from_plain
 from .child import POLL_S, Child, kept_child
 from .clip import run_job
 from .job import Job, Outcome

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import SolocapError
-from ...core.records import to_json
+from ...core.storage.records import to_json
 from ..system import cleanup
 from ..system.files import real_path
 from ..system.libraries import runtime_environment

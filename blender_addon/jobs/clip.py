@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import SolocapError
-from ...core.records import from_plain, to_json
+from ...core.storage.records import from_plain, to_json
 from ..footage.sources import TAKE, files_of, kind_of
 from ..scene.godot_file import write_import_settings
 from ..system.cleanup import private_folder, remove_abandoned
@@ -27,7 +27,7 @@ from .output_cache import any_recipe, digest, look_up, protect, remember
 from .worker import perform
 
 if TYPE_CHECKING:
-    from ...core.take import Take
+    from ...core.take.take import Take
     from .output_scene import OutputScene
 
 NO_BLENDER = "this needs Blender: install with the extra [blender]"
@@ -92,7 +92,7 @@ def _make(job: Job, progress: Progress) -> Outcome:
 
 def _unused_rate(job: Job, take: "Take") -> str:
     """Returns a warning if --fps differs from the rate of an input that has its own."""
-    given, own = job.options.reading.fps, take.evidence.fps
+    given, own = job.options.reading.fps, take.timeline.fps
     if not given or kind_of(job.source) not in ("video", "take") or abs(given / own - 1) < 0.02:
         return ""
     return (

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from ...core.errors import SolocapError
-from ...core.records import checked
 from ...core.settings import PARTS, Keying, Reading, Settings, Smoothing, check_choice
+from ...core.storage.records import checked
 from ..footage.sources import TAKE
 from ..scene.formats import Export
 from ..system.files import readable

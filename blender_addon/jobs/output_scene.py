@@ -9,7 +9,7 @@ import bpy
 from ...core.errors import SolocapError
 from ...core.retarget import bone_map
 from ...core.settings import Keying
-from ...core.take import Take
+from ...core.take.take import Take
 from ..scene.armature import activate, object_mode
 from ..scene.export import export, save_blend
 from ..scene.rig_files import open_empty, open_rig
@@ -57,7 +57,7 @@ class OutputScene:
     def keying(self, take: Take, output: Path) -> Keying:
         """Returns the keying with its rate. A rig's own .blend keeps its rate, for its actions."""
         theirs = all(p and p.suffix.lower() == ".blend" for p in (self._options.rig, output))
-        rate = scene_rate(bpy.context.scene) if theirs else take.evidence.fps
+        rate = scene_rate(bpy.context.scene) if theirs else take.timeline.fps
         return replace(self._options.keying, rate=self._options.keying.rate or rate)
 
     def key(self, take: Take, source: Path, keying: Keying) -> float:

@@ -1,23 +1,21 @@
 """Makes a take from footage or keypoints. The panel, the command and the API all call this."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ...core import take_file
-from ...core.arrays import BoolArray, runs
 from ...core.body import LIMB_NAMES
+from ...core.capture import STAGES, with_settings
+from ...core.capture import capture as solve_take
+from ...core.editing.doubt import doubtful_stretches, gaps, shortfall, unseen
 from ...core.errors import SolocapError
-from ...core.evidence import Evidence
+from ...core.evidence.tracks import Evidence
+from ...core.geometry.arrays import BoolArray, runs
 from ...core.retarget.arrange import arrange
-from ...core.review import doubtful_stretches, gaps, shortfall, unseen
-from ...core.revise import with_settings
 from ...core.settings import Keying, Reading, Settings
-from ...core.sightings import shots_of
-from ...core.solve import STAGES, solve
-from ...core.take import Take
+from ...core.storage import take_file
+from ...core.take.take import Take
 from ..footage.sources import kind_of
 from ..system.files import reading_of, replacing
 from ..system.libraries import one_blas_thread
@@ -63,7 +61,7 @@ def capture(
             lambda share: progress("detection", detected * share),
             cores,
         )
-        return solve(evidence, settings, begin)
+        return solve_take(evidence, settings, begin)
 
 
 def take_of(job: Job, progress: Progress) -> Take:
@@ -71,7 +69,7 @@ def take_of(job: Job, progress: Progress) -> Take:
     options = job.options
     if kind_of(job.source) != "take":
         take = capture(job.source, options.reading, options.settings, progress, job.cores)
-        if (person := options.chosen().get("person")) and person != take.evidence.person:
+        if (person := options.chosen().get("person")) and person != take.evidence.track.person:
             raise SolocapError(f"{job.source}: person {person} is not in the trimmed part")
         return take
     take = read_take(job.source)
@@ -84,8 +82,8 @@ def _check_detection(take: Take, options: Options) -> None:
     """Refuses an option that was used up when the footage was read, unless it is as the take's."""
     evidence, chosen = take.evidence, options.chosen()
     own = {
-        "person": evidence.person,
-        "slow_motion": evidence.slow_motion,
+        "person": evidence.track.person,
+        "slow_motion": evidence.timeline.slow_motion,
         "quality": take.settings.quality,
     }
     for name, value in own.items():
@@ -107,24 +105,7 @@ def write_take(take: Take, path: Path) -> None:
 
 @one_blas_thread
 def solved_again(take: Take, settings: Settings) -> Take:
-    if settings == take.settings:
-        return take
-    if settings.search != take.settings.search and settings.focal == take.settings.focal:
-        take = _searched_again(take, settings.search)
-    return with_settings(take, settings)
-
-
-def _searched_again(take: Take, search: str) -> Take:
-    """Replaces a take's candidates with this search's, except in frames that a pick covers."""
-    fresh = solve(take.evidence, replace(take.settings, search=search, focal=take.lens.focal))
-    proposal, candidates = fresh.proposal, fresh.candidates
-    for picked in (slice(pick.first, pick.last + 1) for pick in take.choices.picks):
-        proposal = proposal.spliced(picked, take.proposal[picked])
-        candidates = candidates.spliced(picked, take.candidates[picked])
-    settings = replace(take.settings, search=search)
-    return replace(
-        take, settings=settings, body=fresh.body, proposal=proposal, candidates=candidates
-    )
+    return take if settings == take.settings else with_settings(take, settings)
 
 
 def summarise(job: Job, take: Take, keying: Keying) -> Outcome:
@@ -150,7 +131,7 @@ def summarise(job: Job, take: Take, keying: Keying) -> Outcome:
     hidden = [
         span for name, mask in zip(names, unseen(take)[shown].T) for span in spans(mask, name)
     ]
-    starts = np.searchsorted(shown, [shot.frames.start for shot in shots_of(take.evidence)])
+    starts = np.searchsorted(shown, [shot.frames.start for shot in take.evidence.shots])
     poor = shortfall(take, slice(shown[0], shown[-1] + 1), keying.mirror)
     return Outcome(
         job.source,

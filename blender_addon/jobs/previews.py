@@ -7,15 +7,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...core import rotations as rot
-from ...core import take_file
-from ...core.arrays import FloatArray, IntArray, interpolate, smooth
-from ...core.body import CONTACTS, LIMBS, PARENTS, SITES, paired, sites
-from ...core.camera import Lens
+from ...core.body import CONTACTS, LIMBS, SITES, SKELETON, paired, sites
 from ...core.errors import SolocapError
-from ...core.lifting.bases import EDGES
+from ...core.evidence.camera import Lens
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, IntArray, interpolate, smooth
+from ...core.lifting.anatomy import EDGES
 from ...core.settings import Reading
-from ...core.take import Take
+from ...core.storage import take_file
+from ...core.take.take import Take
 from ..footage.readers.frames import Footage, images_at
 from ..footage.readers.images import open_footage
 from ..footage.readers.video import write_video
@@ -28,7 +28,7 @@ LEFT, RIGHT, MIDDLE = (255, 140, 50), (70, 180, 255), (240, 240, 240)
 _HEIGHT = 540
 _BACKDROP, _GRID, _SHADOW, _CONTACT = (40, 42, 46), (86, 90, 96), (22, 23, 26), (120, 255, 120)
 _COLOURS = [LEFT if "Left" in name else RIGHT if "Right" in name else MIDDLE for name in SITES]
-_LINES = [[int(parent), site] for site, parent in enumerate(PARENTS) if parent >= 0]
+_LINES = [[int(parent), site] for site, parent in enumerate(SKELETON.parents) if parent >= 0]
 _LINES += [*paired("Heel", "Ball").reshape(2, 2).tolist(), sites("Crown", "Nose").tolist()]
 _SIDE_LENS = Lens(56.0, (_HEIGHT, _HEIGHT))
 _SIDE_EYE = np.array([2.7, 0.0, 0.5])  # from what it looks at, in body heights
@@ -42,27 +42,27 @@ _SUBPIXEL = 4  # bits
 def write_preview(take: Take, source: Path, fps: float | None, path: Path) -> None:
     """Writes the skeleton over the footage, beside a side view. `fps` is a sequence's rate."""
     footage = open_footage(source, fps) if kind_of(source) in ("video", "images") else None
-    write_video(pictures(take, footage), take.evidence.fps, path)
+    write_video(pictures(take, footage), take.timeline.fps, path)
 
 
 def pictures(take: Take, footage: Footage | None) -> Iterator[IntArray]:
     """Yields one RGB picture for each keyed frame."""
-    motion, camera = take.keyed_motion(), take.camera
+    motion, camera = take.keyed_motion(), take.camera.path
     places, height = motion.places(), float(motion.body.height)
     frames, solved = take.keyed_frames(), np.arange(len(camera))
     axes, eyes = (interpolate(frames, solved, values) for values in (camera.axes, camera.position))
     follow = smooth(motion.root, motion.rate / 8)
     follow[:, 2] = np.maximum(follow[:, 2], 0.5 * height)
-    scale = _HEIGHT / take.lens.image_size[1]
-    size = (2 * max(round(take.lens.image_size[0] * scale / 2), 1), _HEIGHT)
+    scale = _HEIGHT / take.camera.lens.image_size[1]
+    size = (2 * max(round(take.camera.lens.image_size[0] * scale / 2), 1), _HEIGHT)
     blank = np.full((2, 2, 3), _BACKDROP, "u1")
-    times = take.evidence.footage_time(np.arange(len(places)) / motion.rate)
+    times = take.timeline.footage_seconds(np.arange(len(places)) / motion.rate)
     for frame, image in zip(
         range(len(places)), images_at(footage, times) if footage else repeat(blank)
     ):
         over = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         _draw_skeleton(
-            over, scale * take.lens.project((places[frame] - eyes[frame]) @ axes[frame].T)
+            over, scale * take.camera.lens.project((places[frame] - eyes[frame]) @ axes[frame].T)
         )
         side = _side_view(places[frame], motion.contacts[frame], follow[frame], height)
         yield np.hstack([over, side])
@@ -105,30 +105,35 @@ def write_backdrop(job: Job, progress: Progress) -> Path:
     if not job.take or kind_of(job.source) not in ("video", "images"):
         raise SolocapError(f"{job.source}: it has no pictures to show")
     take, keying = take_file.load(job.take.read_bytes()), job.options.keying
-    evidence, rate = take.evidence, keying.rate or take.evidence.fps
+    evidence, rate = take.evidence, keying.rate or take.timeline.fps
     times = np.arange(len(take.keyed_frames(rate))) / rate
-    scale = min(_SIDE / max(evidence.image_size), 1)
-    size = [2 * max(round(side * scale / 2), 1) for side in evidence.image_size]
+    scale = min(_SIDE / max(evidence.recording.image_size), 1)
+    size = [2 * max(round(side * scale / 2), 1) for side in evidence.recording.image_size]
     # Through a stall the joints wait with the picture.
-    lead = np.median(np.diff(evidence.times)) / 2 if len(evidence.times) > 1 else 0
+    lead = (
+        np.median(np.diff(evidence.recording.times)) / 2 if len(evidence.recording.times) > 1 else 0
+    )
     colours = (RIGHT, LEFT) if keying.mirror else (LEFT, RIGHT)
 
     def pictures() -> Iterator[IntArray]:
         footage = open_footage(job.source, job.options.reading.fps)
-        for time, image in zip(times, images_at(footage, evidence.footage_time(times))):
+        for time, image in zip(times, images_at(footage, evidence.timeline.footage_seconds(times))):
             picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-            frame = np.searchsorted(evidence.times, time + lead, "right") - 1
-            for ends in EDGES[(evidence.confidence[frame, EDGES] > 0).all(1)]:
+            frame = np.searchsorted(evidence.recording.times, time + lead, "right") - 1
+            for ends in EDGES[(evidence.track.confidence[frame, EDGES] > 0).all(1)]:
                 sides = ends // (LIMBS.size // 2)
                 draw_line(
                     picture,
-                    scale * evidence.pixels[frame, ends],
+                    scale * evidence.track.pixels[frame, ends],
                     MIDDLE if np.ptp(sides) else colours[sides[0]],
                     2,
                 )
-            for joint in np.flatnonzero(evidence.confidence[frame, : LIMBS.size]):
+            for joint in np.flatnonzero(evidence.track.confidence[frame, : LIMBS.size]):
                 draw_line(
-                    picture, scale * evidence.pixels[frame, [joint, joint]], colours[joint // 6], 8
+                    picture,
+                    scale * evidence.track.pixels[frame, [joint, joint]],
+                    colours[joint // 6],
+                    8,
                 )
             progress("footage", time / max(times[-1], 1e-3))
             yield cv2.flip(picture, 1) if keying.mirror else picture

@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Any, NoReturn
 
 from ...core.errors import SolocapError
-from ...core.records import from_plain, to_json
+from ...core.storage.records import from_plain, to_json
 from ..system import cleanup
 from ..system.libraries import load_runtime
 from .child import FOLDER_VARIABLE, MARK

@@ -7,9 +7,9 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, length
-from ...core.body import BONES, PARENTS, TIPS, Body
+from ...core.body import BONES, SKELETON, TIPS, Body
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, length
 from ...core.retarget.skeleton import OBJECT
 from .mannequin import add_mannequin
 from .marks import OURS
@@ -77,7 +77,7 @@ def add_armature(
     Y runs along each bone, and Z is forward, or up where the bone points forward. Knees, elbows and
     the spine then all bend about their own X.
     """
-    parents = {bone: BONES[i] for bone, i in zip(BONES, PARENTS)}
+    parents = {bone: BONES[i] for bone, i in zip(BONES, SKELETON.parents)}
     parents["Hips"] = ROOT if rooted else OBJECT
     heads, along = body.rest[: len(BONES)], body.rest[TIPS] - body.rest[: len(BONES)]
     if rooted:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import FloatArray
+from ...core.geometry.arrays import FloatArray
 from ...core.retarget.skeleton import OBJECT
 from .layout import Layout
 from .nodes import TOP, Animation, Curves, children_of, decompose, descendants, rest_of, scale_of

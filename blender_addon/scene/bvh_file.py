@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core import rotations as rot
+from ...core.geometry import rotations as rot
 from .nodes import TOP, Animation, Curves, Node, children_of
 
 _STILL = 1e-4  # metres that a joint may drift by and still count as fixed to its parent

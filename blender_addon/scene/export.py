@@ -5,8 +5,8 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...core.arrays import FloatArray
 from ...core.errors import SolocapError
+from ...core.geometry.arrays import FloatArray
 from ..system.files import identity
 from .armature import object_mode
 from .baking import bake

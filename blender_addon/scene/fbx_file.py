@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core.arrays import FloatArray
+from ...core.geometry.arrays import FloatArray
 from .formats import Space
 from .nodes import TOP, Hierarchy, Node, affine, children_of, without_meshes
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray
 from .fbx_file import (
     JOINT_TYPES,
     LOCALS,

@@ -12,9 +12,9 @@ import bpy
 import numpy as np
 from platformdirs import user_cache_path
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, interpolate
 from ...core.errors import SolocapError
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, interpolate
 from ...core.retarget.skeleton import OBJECT
 from ...core.retarget.transfer import leg_scale
 from .compat import all_curves, new_action
@@ -44,7 +44,7 @@ def check_matchable(review: Review) -> None:
 def backdrop_path(review: Review) -> Path:
     """The cache file for this take's backdrop. Picks and re-solves do not change it."""
     record, evidence = review.record, review.take.evidence
-    name = hashlib.sha256(evidence.pixels.astype("f4").tobytes())
+    name = hashlib.sha256(evidence.track.pixels.astype("f4").tobytes())
     name.update(ascii((record.source, record.keying.rate, record.keying.mirror)).encode())
     return user_cache_path("solocap") / "footage" / f"{name.hexdigest()[:32]}.mp4"
 
@@ -112,11 +112,11 @@ def show_footage(context: bpy.types.Context, review: Review) -> bpy.types.Object
     write_keys(new_action(camera, name), tracks, float(scene_frames[0]))
     camera[_KEYS_HASH] = _keys_hash(camera)
 
-    (width, height), render = review.take.evidence.image_size, context.scene.render
+    (width, height), render = review.take.evidence.recording.image_size, context.scene.render
     wide = width / height >= render.resolution_x / render.resolution_y
     camera.data.sensor_fit = "HORIZONTAL" if wide else "VERTICAL"
     camera.data.sensor_width = camera.data.sensor_height = _SENSOR
-    camera.data.lens = _SENSOR * review.take.lens.pixels / (width if wide else height)
+    camera.data.lens = _SENSOR * review.take.camera.lens.pixels / (width if wide else height)
     camera.data.show_background_images = True
     background = camera.data.background_images.new()
     background.image = bpy.data.images.load(str(path := backdrop_path(review)))
@@ -138,8 +138,8 @@ def _camera_tracks(context: bpy.types.Context, review: Review, keyed: FloatArray
     solver_frames = take.keyed_frames(record.keying.rate)
     frames = np.interp(keyed, np.arange(len(solver_frames)), solver_frames)
     axes, eyes = (
-        interpolate(frames, np.arange(len(take.camera)), each)
-        for each in vars(take.camera).values()
+        interpolate(frames, np.arange(len(take.timeline)), each)
+        for each in vars(take.camera.path).values()
     )
     start = take.motion.at(solver_frames[record.span[0], None], take.motion.rate).root[0]
     eyes = (eyes - start * (1, 1, 0)) * leg_scale(take.motion, target)

@@ -10,7 +10,7 @@ import io
 import bpy
 import numpy as np
 
-from ...core.arrays import BoolArray, FloatArray, IntArray
+from ...core.geometry.arrays import BoolArray, FloatArray, IntArray
 from ...core.settings import Keying
 from .key_edits import EDITED, SAME_TIME, KeyHashes, Timing, hash_keys, mix
 from .keys import BEZIER, LINEAR, POINTS, Keys, keys_by_path

@@ -4,14 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, length, unit
-from ...core.body import JOINTS
-from ...core.evidence import OPPOSITE_POINTS
-from ...core.lifting.bases import EDGES, TORSO, centred, torso_axes
-from ...core.lifting.descriptions import describe
-from ...core.motion.choices import WHOLE_BODY
-from ...core.motion.selection import changes
+from ...core.body import (
+    JOINTS,
+    LEGS,
+    OPPOSITE_JOINTS,
+    TORSO,
+    from_limb_bones,
+    limb_bones,
+    torso_axes,
+)
+from ...core.editing.descriptions import describe
+from ...core.editing.picks import offered_poses
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, centred, length, unit
+from ...core.lifting.anatomy import BONE_EDGES, EDGES
+from ...core.lifting.candidates import with_limb
 from ...core.retarget.bone_map import LIMB_ROLES
 from .reviewing import Review
 
@@ -31,48 +38,57 @@ class Offer:
         return describe(self.poses, mirrored)
 
 
-def offer_at(review: Review, frame: float, limb: int) -> Offer:
+def offer_at(review: Review, frame: float, limb: int | None) -> Offer:
     take, at, limb = review.take, review.solver_frame(frame), review.take_limb(limb)
-    joints = take.candidates.joints[at].astype(float)
-    change = changes(joints, limb)
-    numbers = [0, *np.flatnonzero(length(change).max(1) > _DIFFERS).tolist()]
-    scale = take.body.height / take.motion.body.height
-    shown = centred(take.motion[at : at + 1].places()[0, JOINTS]) @ take.footing.axes[at] * scale
-    current = 0
-    for pick in take.choices.picks:
-        if pick.first <= at <= pick.last and (WHOLE_BODY in (limb, pick.limb) or limb == pick.limb):
-            now = changes(np.array([joints[0], shown]), limb)[1]
-            nearest = numbers[length(change[numbers] - now).sum(1).argmin()]
-            current = pick.candidate if (pick.frame, pick.limb) == (at, limb) else nearest
-    return Offer(numbers, joints[0] + change[numbers], shown, current)
+    poses, performance = offered_poses(take, at, limb), take.performance
+    numbers = [0, *np.flatnonzero(length(poses - poses[0]).max(1) > _DIFFERS).tolist()]
+    shown = centred(take.motion[at : at + 1].places()[0, JOINTS]) / performance.scale
+    shown, current = shown @ performance.alignment.axes[at], 0
+    picks = review.picks_at(frame)
+    if picks := [p for p in picks if None in (limb, p.limb) or limb == p.limb_index]:
+        pick, now = picks[0], shown
+        if (take.timeline.frame(pick.time), pick.limb_index) == (at, limb):
+            now = np.array(pick.pose or poses[0])
+        now = now if limb is None else with_limb(poses[0], limb, now)
+        current = numbers[length(poses[numbers] - now).sum(1).argmin()]
+    return Offer(numbers, poses[numbers], shown, current)
+
+
+def rig_joints(review: Review) -> FloatArray | None:
+    """The rig's twelve joints in the world, or None if a bone is gone.
+
+    A limb without a hand or foot bone ends at its lower bone's tail.
+    """
+    rig, roles, joints = review.playing.rig, review.record.roles, []
+    for limb in LIMB_ROLES:
+        upper, lower, end = (rig.pose.bones.get(roles.get(role) or "") for role in limb)
+        if not (upper and lower):
+            return None
+        joints += [upper.head, lower.head, end.head if end else lower.tail]
+    return np.array([rig.matrix_world @ joint for joint in joints])
 
 
 def ghosts(review: Review, offer: Offer) -> dict[int, tuple[FloatArray, FloatArray]]:
-    """By candidate, in the world: the ends (2 n, 3) of the bones that it would move, and a handle.
+    """For each candidate, the ends (2 n, 3) of the bones that it would move, and a handle.
 
-    They have the rig's own lengths and hang from its torso, however that is keyed.
+    They are in the world, have the rig's own lengths, and hang from its torso as it is keyed.
     """
-    rig, roles = review.playing.rig, review.record.roles
-    bones = [rig.pose.bones.get(roles[role]) for limb in LIMB_ROLES for role in limb]
-    if not all(bones):
+    if (own := rig_joints(review)) is None:
         return {}
-    own = np.array([rig.matrix_world @ bone.head for bone in bones])
     poses, shown = offer.poses, offer.shown
     if review.record.keying.mirror:
-        poses, shown = (each[..., OPPOSITE_POINTS[:12], :] * (-1, 1, 1) for each in (poses, shown))
+        poses, shown = (each[..., OPPOSITE_JOINTS, :] * (-1, 1, 1) for each in (poses, shown))
     turn = torso_axes(own) @ rot.inverse(torso_axes(shown))
     poses, shown = poses @ turn.T, shown @ turn.T
 
-    sizes = length(np.diff(own.reshape(4, 3, 3), axis=1))
-    scale = sizes[::2].sum() / length(np.diff(shown.reshape(4, 3, 3), axis=1))[::2].sum()
-    moved: FloatArray = (poses - shown)[:, TORSO]
-    roots = own[TORSO] + scale * (moved - moved.mean(1, keepdims=True))
-    reaches = (unit(np.diff(poses.reshape(-1, 4, 3, 3), axis=2)) * sizes[..., None]).cumsum(2)
-    joints = np.concatenate([roots[:, :, None], roots[:, :, None] + reaches], 2).reshape(-1, 12, 3)
+    sizes = length(limb_bones(own))
+    scale = sizes[LEGS].sum() / length(limb_bones(shown))[LEGS].sum()
+    roots = own[TORSO] + scale * centred((poses - shown)[:, TORSO])
+    joints = from_limb_bones(roots, unit(limb_bones(poses)) * sizes[..., None])
     found = {}
     for number, points, away in zip(offer.numbers, joints, length(joints - own)):
         if number != offer.current:
             differing = away[EDGES].max(1) > min(_DIFFERS * scale, 0.9 * away.max())
-            differing[:8] = differing[:8].reshape(4, 2).any(1).repeat(2)
+            differing[BONE_EDGES] = differing[BONE_EDGES].reshape(sizes.shape).any(1).repeat(2)
             found[number] = points[EDGES[differing]].reshape(-1, 3), points[away.argmax()]
     return found

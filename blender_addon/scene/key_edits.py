@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arrays import BoolArray, FloatArray, IntArray
+from ...core.geometry.arrays import BoolArray, FloatArray, IntArray
 from .keys import ALIGNED, FREE, Keys, keys_by_path
 
 NO_KEY, EDITED = 0, 1  # in place of a hash: Solocap wrote no key; what is there is the animator's

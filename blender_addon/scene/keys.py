@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import bpy
 import numpy as np
 
-from ...core.arrays import BoolArray, FloatArray, IntArray
+from ...core.geometry.arrays import BoolArray, FloatArray, IntArray
 from ...core.retarget.reduction import choose_keys, slopes_of
 from .compat import channels
 from .tracks import Track

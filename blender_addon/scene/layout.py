@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy_extras.io_utils import axis_conversion
 
-from ...core.arrays import FloatArray, length, unit
+from ...core.geometry.arrays import FloatArray, length, unit
 from ...core.retarget.skeleton import OBJECT
 from . import rigify
 from .armature import scene_unit

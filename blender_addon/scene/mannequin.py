@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import bpy
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray
 from ...core.body import SIDES, SITES, Body
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray
 from .marks import OURS
 
 MANNEQUIN = "Mannequin"

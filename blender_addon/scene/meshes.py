@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...core.arrays import FloatArray
+from ...core.geometry.arrays import FloatArray
 from ...core.retarget.skeleton import OBJECT
 from .armature import build_armature
 from .layout import Layout

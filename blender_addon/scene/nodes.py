@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, length
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, length
 from .formats import Space
 
 TOP = -1  # the parent of a node that has none

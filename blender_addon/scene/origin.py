@@ -15,9 +15,9 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, length
 from ...core.errors import SolocapError
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, length
 from ...core.retarget.skeleton import OBJECT
 from . import fbx_file, gltf_file
 from .formats import Space

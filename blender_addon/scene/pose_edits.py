@@ -10,13 +10,13 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, interpolate, length
-from ...core.body import BONES, CONTACTS_OF_LIMBS, HINGE_AXES, LIMBS, PARENTS, to_local
-from ...core.limbs import bend_limbs
+from ...core.body import BONES, CONTACTS_OF_LIMBS, HINGE_AXES, LIMBS, SKELETON, bend_limbs
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, interpolate, length
 from ...core.retarget.target import Target
 from ...core.retarget.transfer import leg_scale, transfer
-from ...core.take import Motion, Take
+from ...core.take.motion import Motion
+from ...core.take.take import Take
 from .armature import scene_unit
 from .compat import empty_action
 from .key_edits import KeyEdits
@@ -73,7 +73,7 @@ def edited_take(
     change = interpolate(keyed - plain.clip.first, np.arange(len(times)), change)
     motion = take.motion.mirrored() if plain.keying.mirror else take.motion
     motion = _changed(motion, change[:, :-1], change[:, -1], set(bones))
-    return replace(take, motion=motion.mirrored() if plain.keying.mirror else motion)
+    return take.revised(motion=motion.mirrored() if plain.keying.mirror else motion)
 
 
 def _played_by(target: Target) -> dict[str, str]:
@@ -99,7 +99,7 @@ def _changed(motion: Motion, turns: FloatArray, shift: FloatArray, known: set[st
     """Each `known` bone is turned in its own axes, and the others go along with their parents."""
     before = motion.rotations()
     after, local = before @ rot.from_vector(turns), rot.from_quaternion(motion.local)
-    for bone, parent in enumerate(PARENTS[: len(BONES)]):
+    for bone, parent in enumerate(SKELETON.parents[: len(BONES)]):
         if parent >= 0 and BONES[bone] not in known:
             after[:, bone] = after[:, parent] @ local[:, bone]
     # An animator may bend an elbow sideways. The performer's is a hinge, so the limb rolls instead.
@@ -113,6 +113,6 @@ def _changed(motion: Motion, turns: FloatArray, shift: FloatArray, known: set[st
     return replace(
         motion,
         root=motion.root + rot.rotate(before[:, 0], shift),
-        local=rot.continuous(rot.to_quaternion(to_local(after))),
+        local=rot.continuous(rot.to_quaternion(SKELETON.to_local(after))),
         contacts=contacts,
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import BoolArray, FloatArray, IntArray, ease, length, runs
+from ...core.geometry.arrays import BoolArray, FloatArray, IntArray, ease, length, runs
 from .key_edits import SAME_TIME, KeyHashes, PropertyKeys, hash_keys
 from .keys import POINTS, Keys, key_fields
 from .tracks import Track

@@ -9,7 +9,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from ...core.arrays import length
+from ...core.geometry.arrays import length
 from . import stored
 from .compat import all_curves, channels
 from .marks import playing

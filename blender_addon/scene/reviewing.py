@@ -1,5 +1,6 @@
 """A take as the scene plays it: which frame is which, and the animator's changes to it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,13 +8,8 @@ import bpy
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core import revise
-from ...core.arrays import BoolArray, FloatArray, length
-from ...core.errors import NothingChanged, SolocapError
-from ...core.lifting.candidates import DOUBTFUL
-from ...core.motion.choices import WHOLE_BODY, Bridge, Choices, Contact, Pick
-from ...core.retarget.bone_map import LIMB_ROLES
-from ...core.review import (
+from ...core.body import LIMB_NAMES, OPPOSITE_LIMBS
+from ...core.editing.doubt import (
     Shortfall,
     Stretch,
     doubtful_stretches,
@@ -22,8 +18,15 @@ from ...core.review import (
     shortfall,
     unseen,
 )
+from ...core.editing.picks import pick_at, with_search
+from ...core.editing.revise import with_edits
+from ...core.errors import NothingChanged, SolocapError
+from ...core.geometry.arrays import BoolArray, FloatArray, length
+from ...core.lifting.candidates import DOUBTFUL
+from ...core.retarget.bone_map import LIMB_ROLES
 from ...core.settings import START_FRAMES, Keying
-from ...core.take import Take
+from ...core.take.edits import Contact, Edit, Interpolation, Pick, adding
+from ...core.take.take import Take
 from ..system.libraries import one_blas_thread
 from . import stored
 from .armature import activate, object_mode
@@ -107,7 +110,7 @@ class Review:
 
     @property
     def _rate(self) -> float:
-        return self.record.keying.rate or self.take.evidence.fps
+        return self.record.keying.rate or self.take.timeline.fps
 
     def changed_scene_rate(self, scene: bpy.types.Scene) -> float | None:
         """The scene's frame rate, if that has changed and the keys were not scaled to match."""
@@ -120,7 +123,7 @@ class Review:
     def survey(self) -> _Survey:
         stamp, take = stored.stamp_of(self.playing.action), self.take
         if stamp not in _surveys:
-            first, last = np.rint(np.multiply(self.record.span, take.motion.rate / self._rate))
+            first, last = take.timeline.from_scene(self.record.span, self._rate).round()
             poor = shortfall(take, slice(int(first), int(last) + 1), self.record.keying.mirror)
             _surveys.clear()
             _surveys[stamp] = _Survey(
@@ -129,7 +132,7 @@ class Review:
         return _surveys[stamp]
 
     def _keyed_frames(self, solver_frames: ArrayLike) -> FloatArray:
-        return np.asarray(solver_frames) * self._rate / self.take.motion.rate - self.record.span[0]
+        return self.take.timeline.to_scene(solver_frames, self._rate) - self.record.span[0]
 
     def keyed_frame(self, frame: ArrayLike) -> FloatArray:
         """Which of the keyed frames, counted from 0, plays on a frame of the scene."""
@@ -150,31 +153,44 @@ class Review:
     def solver_frame(self, frame: float) -> int:
         """The nearest solver frame that is keyed."""
         keyed = np.clip(self.keyed_frame(frame) + self.record.span[0], *self.record.span)
-        return min(round(keyed * self.take.motion.rate / self._rate), len(self.take.candidates) - 1)
+        return self.take.timeline.frame(float(keyed) / self._rate)
 
     def covers(self, frame: float) -> bool:
         first, last = self.extent
         return first - 0.5 <= frame <= last + 0.5
 
-    def take_limb(self, limb: int) -> int:
-        """A mirrored take's left is the rig's right, and the other way round."""
-        return (limb + 2) % 4 if self.record.keying.mirror and limb != WHOLE_BODY else limb
+    def take_limb(self, limb: int | None) -> int | None:
+        """Converts between the rig's limbs and the take's. A mirrored take's left is its right."""
+        return int(OPPOSITE_LIMBS[limb]) if self.record.keying.mirror and limb is not None else limb
+
+    def edit_frames(self, edit: Edit) -> list[float]:
+        """The first and last frame of the scene that an edit covers."""
+        span = self.take.timeline.span(edit.start, edit.end)
+        return sorted(self.scene_frames([span.start, span.stop - 1]).round().tolist())
+
+    def picks_at(self, frame: float) -> list[Pick]:
+        """The picks that cover a frame, the nearest first."""
+        now = self.take.timeline.seconds(self.solver_frame(frame))
+        picks = (each for each in self.take.performance.edits if isinstance(each, Pick))
+        return sorted(
+            (p for p in picks if p.start <= now <= p.end), key=lambda p: abs(p.time - now)
+        )
 
     def stretches(self) -> list[Stretch]:
         """The doubtful stretches that play in the scene."""
         worst = self.scene_frames([each.worst for each in self.survey.stretches])
         return [each for each, at in zip(self.survey.stretches, worst) if self.covers(at)]
 
-    def state_at(self, frame: float) -> tuple[int, str]:
-        """A limb of the take or the whole body, and: doubtful, unseen, picked or sure."""
+    def state_at(self, frame: float) -> tuple[int | None, str]:
+        """A limb of the take or None for all, and its state: doubtful, unseen, picked or sure."""
         at, survey = self.solver_frame(frame), self.survey
         if survey.doubt[at].max() > DOUBTFUL:
             return int(survey.doubt[at].argmax()), "doubtful"
         if survey.unseen[at].any():
             return int(survey.unseen[at].argmax()), "unseen"
-        if picks := [pick for pick in self.take.choices.picks if pick.first <= at <= pick.last]:
-            return picks[-1].limb, "picked"
-        return WHOLE_BODY, "unseen" if survey.gaps[at] else "sure"
+        if picks := self.picks_at(frame):
+            return picks[0].limb_index, "picked"
+        return None, "unseen" if survey.gaps[at] else "sure"
 
     def _solver_range(self, first: float, last: float) -> tuple[int, int]:
         if first > last:
@@ -185,53 +201,61 @@ class Review:
         ends = self.solver_frame(first), self.solver_frame(last)
         return min(ends), max(ends)
 
+    def _span(self, first: float, last: float, limb: int) -> tuple[float, float, str]:
+        start, end = self.take.timeline.seconds(self._solver_range(first, last)).tolist()
+        return start, end, LIMB_NAMES[self.take_limb(limb) or 0]
+
     def pick(
-        self, frame: float, candidate: int, limb: int, reach: tuple[float, float] | None
+        self, frame: float, candidate: int, limb: int | None, reach: tuple[float, float] | None
     ) -> str:
         at, _ = self._solver_range(frame, frame)
         frames = reach and self._solver_range(*reach)
-        return self._add(revise.pick_at(self.take, at, candidate, self.take_limb(limb), frames))
+        return self._add(pick_at(self.take, at, candidate, self.take_limb(limb), frames))
 
     def set_contact(self, first: float, last: float, limb: int, planted: bool) -> str:
-        return self._add(Contact(*self._solver_range(first, last), self.take_limb(limb), planted))
+        return self._add(Contact(*self._span(first, last, limb), planted))
 
-    def bridge(self, first: float, last: float, limb: int) -> str:
-        return self._add(Bridge(*self._solver_range(first, last), self.take_limb(limb)))
+    def interpolate(self, first: float, last: float, limb: int) -> str:
+        return self._add(Interpolation(*self._span(first, last, limb)))
 
     @one_blas_thread
-    def _add(self, choice: Pick | Contact | Bridge) -> str:
-        choices = revise.adding(self.take.choices, choice)
-        if choices == self.take.choices:
+    def _add(self, edit: Edit) -> str:
+        edits, timeline = adding(self.take.performance.edits, edit), self.take.timeline
+        if edits == self.take.performance.edits:
             raise NothingChanged("this is already as you chose it")
         with object_mode(bpy.context, only_from_edit=True):
-            update = self._update(*revise.with_choices(self.take, choices))
-            bones = None
-            if choice.limb != WHOLE_BODY:
-                roles = LIMB_ROLES[self.take_limb(choice.limb)][:2]
+            update, bones = self._update(*with_edits(self.take, edits)), None
+            if (limb := self.take_limb(edit.limb_index)) is not None:
                 controls, mapped = update.target.controls, update.target.roles
-                bones = {each for role in roles for each in controls.of(mapped[role])}
-            only_marks = isinstance(choice, Pick) and not choice.candidate
-            ends = self._keyed_frames([choice.first, choice.last])
+                bones = {
+                    each for role in LIMB_ROLES[limb][:2] for each in controls.of(mapped[role])
+                }
+            only_marks = isinstance(edit, Pick) and not edit.pose
+            ends = self._keyed_frames([timeline.frame(edit.start), timeline.frame(edit.end)])
             if not only_marks and not update.reaches(bones, *ends):
                 raise _held_by_edits(update)
             return _applied(update)
 
     @one_blas_thread
-    def choose(self, choices: Choices) -> str:
+    def set_edits(self, edits: Iterable[Edit]) -> str:
         with object_mode(bpy.context, only_from_edit=True):
-            return _applied(self._update(*revise.with_choices(self.take, choices)))
+            return _applied(self._update(*with_edits(self.take, edits)))
 
     @one_blas_thread
     def search(self, first: float, last: float) -> str:
-        old = self.take
-        take, changed = revise.with_search(old, *self._solver_range(first, last), _MOST_SEARCHED)
-        differing = abs(take.candidates.joints - old.candidates.joints).max((1, 2, 3)) > 0.01
-        if not differing.any() and changed.stop == changed.start:
-            stored.save_take(self.playing.action, take)  # the next search goes to other frames
+        """Searches the most doubtful of these frames that have not been searched."""
+        old, (start, end) = self.take.performance, self._solver_range(first, last)
+        frames = np.setdiff1d(
+            start + np.flatnonzero(~self.survey.gaps[start : end + 1]), old.finds.searched
+        )
+        if not len(frames):
+            raise NothingChanged("there is nothing left to search here")
+        worst = frames[np.argsort(-old.lifting.candidates.doubt[frames].max(1))[:_MOST_SEARCHED]]
+        stored.save_take(self.playing.action, take := with_search(self.take, worst))
+        count = len(set(take.performance.finds.frames) - set(old.finds.frames))
+        if not count:
             raise NothingChanged("the search found no other pose that fits the footage here")
-        with object_mode(bpy.context, only_from_edit=True):
-            note = _applied(self._update(take, changed))
-        return note or f"found other poses on {differing.sum()} frames; they are in the list"
+        return f"found other poses on {count} frame{'s' * (count > 1)}; they end the list"
 
     def _update(self, take: Take, changed: slice) -> Update:
         return Update(self.playing.rig, self.playing.action, take, changed)
@@ -265,7 +289,7 @@ class Review:
                     shown = resized(shown, factor)
                     rig = shown.rig
             if in_place:
-                update = Update(shown.rig, shown.action, take, slice(0, len(take.candidates)))
+                update = Update(shown.rig, shown.action, take, slice(0, len(take.timeline)))
                 if np.isclose(factor, 1):
                     self._check_effect(take, update)
                 action, notes = shown.action, [_applied(update)]

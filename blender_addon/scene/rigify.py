@@ -7,9 +7,9 @@ from functools import cache
 import bpy
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, length, unit
 from ...core.errors import SolocapError
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, length, unit
 from ...core.retarget.bone_map import LIMB_ROLES, BoneMap
 from ...core.retarget.controls import Controls, IkLimb
 from ...core.retarget.skeleton import OBJECT

@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 from mathutils import Euler, Matrix, Quaternion
 
-from ...core.arrays import FloatArray, unit
 from ...core.errors import SolocapError
+from ...core.geometry.arrays import FloatArray, unit
 from ...core.retarget import bone_map
 from ...core.retarget.bone_map import BoneMap
 from ...core.retarget.controls import Controls

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, unit
 from ...core.errors import SolocapError
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, unit
 from ...core.retarget.target import Target
 from . import rigify
 from .marks import RECORD, Playing, playing, playing_take

@@ -9,18 +9,18 @@ from functools import lru_cache
 import bpy
 import numpy as np
 
-from ...core import take_file
 from ...core.errors import SolocapError
-from ...core.records import from_plain
 from ...core.retarget.bone_map import ROLES, BoneMap
 from ...core.settings import Keying
-from ...core.take import Take
+from ...core.storage import take_file
+from ...core.storage.records import from_plain
+from ...core.take.take import Take
 from . import format_1
 from .key_edits import KeyHashes
 from .marks import RECORD
 
 VERSION = 2
-_TAKE, _REVISED = "solocap_take", "solocap_revised"
+_TAKE, _REVISED, _FORMAT = "solocap_take", "solocap_revised", "solocap_format"
 _HASHES, _STAMP = "solocap_hashes", "solocap_stamp"
 _REMEMBERED = 4
 _recent: dict[str, Take] = {}  # by stamp
@@ -105,11 +105,13 @@ def stamp_of(action: bpy.types.Action) -> str:
 
 def save_take(action: bpy.types.Action, take: Take) -> None:
     """Stores the take. If it was only revised, only that part is written again."""
-    lasting = [name for name in vars(take) if name not in take_file.REVISED]
+    lasting, revised = take_file.split(take)
     old = _recent.get(stamp_of(action))
-    if not old or any(getattr(old, name) is not getattr(take, name) for name in lasting):
-        _put(action, _TAKE, take_file.dump(take, lasting))
-    _put(action, _REVISED, take_file.dump(take, take_file.REVISED))
+    kept = take_file.split(old)[0] if old and action.get(_FORMAT) == take_file.VERSION else {}
+    if any(kept.get(path) is not value for path, value in lasting.items()):
+        _put(action, _TAKE, take_file.pack(lasting))
+    _put(action, _REVISED, take_file.pack(revised))
+    action[_FORMAT] = take_file.VERSION
     action[_STAMP] = uuid.uuid4().hex
     _remember(action, take)
 
@@ -131,7 +133,7 @@ def _remember(action: bpy.types.Action, take: Take) -> None:
 def remove_data(action: bpy.types.Action) -> None:
     """Removes all of the take but its record."""
     _recent.pop(stamp_of(action), None)
-    for name in (_TAKE, _REVISED, _HASHES, _STAMP, format_1.PRINTS):
+    for name in (_TAKE, _REVISED, _FORMAT, _HASHES, _STAMP, format_1.PRINTS):
         action.pop(name, None)
 
 

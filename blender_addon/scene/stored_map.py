@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import bpy
 import numpy as np
 
-from ...core.arrays import FloatArray
+from ...core.geometry.arrays import FloatArray
 from ...core.retarget import bone_map
 from .marks import BONE_MAP
 

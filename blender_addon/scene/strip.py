@@ -2,26 +2,26 @@
 
 import numpy as np
 
-from ...core.arrays import FloatArray, ramp, runs
+from ...core.geometry.arrays import FloatArray, ramp, runs
 from ...core.lifting.candidates import DOUBTFUL
 from .reviewing import Review
 
 _BACK, _GAP, _UNSEEN = (0, 0, 0, 0.45), (0.85, 0.2, 0.25, 1), (0.6, 0.6, 0.65, 1)
-_DOUBT, _CONTACT, _CHOICE = (1, 0.65, 0.1, 1), (0.3, 0.75, 0.35, 0.9), (0.35, 0.65, 1, 1)
+_DOUBT, _CONTACT, _EDIT = (1, 0.65, 0.1, 1), (0.3, 0.75, 0.35, 0.9), (0.35, 0.65, 1, 1)
 _SHADES, _WORST = 4, 0.6  # heights of the doubt, and the doubt of the tallest
 
 
 def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
     """From the bottom: the right foot, the left foot, and then doubt, gaps and picks."""
     take = review.take
-    chosen = np.zeros(len(take.candidates), bool)
-    for choice in take.choices.all():
-        chosen[choice.first : choice.last + 1] = True
+    edited = np.zeros(len(take.timeline), bool)
+    for edit in take.performance.edits:
+        edited[take.timeline.span(edit.start, edit.end)] = True
     feet = take.motion.feet_firm().T[:: 1 if review.record.keying.mirror else -1] > 0.5
     doubt = review.survey.doubt.max(1)
     shades = np.ceil(ramp(doubt, DOUBTFUL, _WORST) * _SHADES)
     layers = [
-        (np.ones_like(chosen), (0, 5), _BACK),
+        (np.ones_like(edited), (0, 5), _BACK),
         *((foot, (row, row + 0.75), _CONTACT) for row, foot in enumerate(feet)),
         *(
             (shades == shade, (2, 2.6 + 2.4 * shade / _SHADES), _DOUBT)
@@ -29,7 +29,7 @@ def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
         ),
         (review.survey.unseen.any(1), (2, 2.75), _UNSEEN),
         (review.survey.gaps, (2, 5), _GAP),
-        (chosen, (3.5, 5), _CHOICE),
+        (edited, (3.5, 5), _EDIT),
     ]
     ends = np.add(review.extent, (-0.5, 0.5))
     corners, colours = [], []

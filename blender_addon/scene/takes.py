@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from ...core.arrays import BoolArray, FloatArray
 from ...core.body import Body
 from ...core.errors import SolocapError
+from ...core.evidence.timeline import Timeline
+from ...core.geometry.arrays import BoolArray, FloatArray
 from ...core.retarget.arrange import Clip, arrange
 from ...core.retarget.curves import curves
 from ...core.retarget.target import Target
 from ...core.retarget.transfer import leg_scale
 from ...core.settings import Keying
-from ...core.take import Take
+from ...core.take.take import Take
 from . import stored
 from .armature import add_armature, object_mode
 from .compat import empty_action
@@ -187,7 +188,7 @@ class Update:
         self.edits: KeyEdits = find_edits(action, hashes)
         self.target = read_target(rig, record.corrections)
         whole = arrange(take, record.keying, record.span)
-        clip = _around(whole, changed, take.motion.rate, record.keying)
+        clip = _around(whole, changed, take.timeline, record.keying)
         start, self._rewrites = clip.first - whole.first, dict[str, list[Rewrite]]()
         self.kept = np.zeros(whole.frames, bool)  # frames on which edits stay in the way
         found = curves(clip, self.target, record.keying) if clip.frames > 0 else []
@@ -217,11 +218,11 @@ class Update:
         stored.save_keying(self._action, record, self._hashes)
 
 
-def _around(clip: Clip, changed: slice, solver_rate: float, keying: Keying) -> Clip:
+def _around(clip: Clip, changed: slice, timeline: Timeline, keying: Keying) -> Clip:
     """The part of the clip to key again. A loop's ends and reduced keys depend on all of it."""
     if keying.loop or keying.tolerance:
         return clip
-    pace, margin = clip.motion.rate / solver_rate, round(_CONTEXT_S * clip.motion.rate)
-    start = min(max(int(changed.start * pace) - clip.first - margin // 2, 0), clip.frames)
-    stop = min(max(int(changed.stop * pace) - clip.first + margin // 2, start), clip.frames)
+    margin = round(_CONTEXT_S * clip.motion.rate)
+    ends = timeline.to_scene([changed.start, changed.stop], clip.motion.rate).astype(int)
+    start, stop = (ends - clip.first + (-margin // 2, margin // 2)).clip(0, clip.frames).tolist()
     return clip.window(slice(start, stop), margin)

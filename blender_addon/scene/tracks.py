@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, length, unit
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, length, unit
 from ...core.retarget.controls import Channel, Sparse
 from ...core.retarget.skeleton import OBJECT
 from ...core.retarget.target import Target

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from ...core import rotations as rot
-from ...core.arrays import BoolArray, FloatArray, dot, interpolate, runs, unit
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import BoolArray, FloatArray, dot, interpolate, runs, unit
 from ...core.settings import Keying
-from ...core.take import Take
+from ...core.take.take import Take
 from . import stored
 from .compat import assign, channels
 from .key_edits import SAME_TIME, KeyEdits, PropertyKeys, Timing, find_edits

@@ -7,9 +7,9 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...core import rotations as rot
-from ...core.arrays import FloatArray, dot, length, unit
 from ...core.errors import SolocapError
+from ...core.geometry import rotations as rot
+from ...core.geometry.arrays import FloatArray, dot, length, unit
 from ...core.retarget.arrange import Clip
 from ...core.retarget.bone_map import LIMB_ROLES
 from ...core.retarget.curves import body_transforms

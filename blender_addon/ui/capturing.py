@@ -50,7 +50,7 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         return "capture", self._job
 
     def finish(self, context: bpy.types.Context, outcome: dict[str, Any]) -> None:
-        from ...core.review import shortfall
+        from ...core.editing.doubt import shortfall
         from ..jobs.pipeline import read_take
         from ..scene.armature import activate, object_mode
         from ..scene.origin import adopt_last_import

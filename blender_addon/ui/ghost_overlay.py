@@ -8,7 +8,7 @@ from ...core.errors import SolocapError
 from .properties import limb_index
 from .reporting import has_take, review_of
 
-_COLOUR_SETS = (13, 1, 2, 9, 3, 7, 4, 6)  # of the theme's bone colours, one a candidate
+_COLOUR_SETS = (13, 1, 2, 9, 3, 7, 4, 6, 5, 8, 11, 12)  # of the theme's bones, one a candidate
 _WIDTH, _OPACITY = 2.5, 0.75
 _drawn: dict[int, Any] = {}  # the ghosts of the last redraw, which their handles follow
 

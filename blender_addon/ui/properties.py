@@ -36,8 +36,9 @@ def limb_field() -> EnumProperty:
     )
 
 
-def limb_index(key: str) -> int:
-    return list(LIMBS).index(key) - 1
+def limb_index(key: str) -> int | None:
+    """The solver's limb for a key of `LIMBS`, or None for the whole body."""
+    return None if key == "BODY" else list(LIMBS).index(key) - 1
 
 
 def _forget_performer(self: "SolocapProperties", context: bpy.types.Context) -> None:

@@ -15,7 +15,7 @@ from .reporting import OnTake, catch_up_takes, review_of
 from .tasks import InChild, found_again
 
 if TYPE_CHECKING:
-    from ...core.take import Take
+    from ...core.take.take import Take
     from ..jobs.job import Job
     from ..scene.reviewing import Review
 
@@ -65,7 +65,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         self._target(context)
         review = review_of(context)
         settings = self.solving(review.take.settings)
-        if settings == review.take.settings or len(review.take.candidates) <= _BRIEF_FRAMES:
+        if settings == review.take.settings or len(review.take.timeline) <= _BRIEF_FRAMES:
             self._key(context, review, solved_again(review.take, settings))
             return None
         return self.follow(context) if self.options.is_invoke else super().perform(context)

@@ -12,6 +12,7 @@ from .reporting import has_take, review_of, sentence, why_no_take
 from .sidebar import Sidebar, note
 
 if TYPE_CHECKING:
+    from ...core.take.edits import Edit
     from ..scene.reviewing import Review
 
 _STATES = {
@@ -23,8 +24,19 @@ _STATES = {
 _MOST_LISTED = 8  # choices, the nearest to the current frame
 
 
-def _limb_label(review: "Review", limb: int) -> str:
-    return list(LIMBS.values())[review.take_limb(limb) + 1].capitalize()
+def _limb_label(review: "Review", limb: int | None) -> str:
+    own = review.take_limb(limb)
+    return list(LIMBS.values())[0 if own is None else own + 1].capitalize()
+
+
+def _edit_icon(edit: "Edit") -> str:
+    from ...core.take.edits import Contact, Pick
+
+    if isinstance(edit, Pick):
+        return "POSE_HLT" if edit.pose else "CHECKMARK"
+    if isinstance(edit, Contact):
+        return "SNAP_ON" if edit.planted else "SNAP_OFF"
+    return "IPO_EASE_IN_OUT"
 
 
 def _draw_range(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
@@ -78,7 +90,8 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
         limb, state = review.state_at(frame)
         words, icon = _STATES[state]
         layout.label(
-            text=f"{_limb_label(review, limb) if limb >= 0 else 'The body'} {words}", icon=icon
+            text=f"{_limb_label(review, limb) if limb is not None else 'The body'} {words}",
+            icon=icon,
         )
 
         column = layout.column(align=True)
@@ -126,30 +139,24 @@ class SOLOCAP_PT_choices(_UnderReview, bpy.types.Panel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return super().poll(context) and bool(review_of(context).take.choices.all())
+        return super().poll(context) and bool(review_of(context).take.performance.edits)
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
         self.layout.operator("solocap.clear", text="", icon="TRASH", emboss=False).index = -1
 
     def draw(self, context: bpy.types.Context) -> None:
         review, column = review_of(context), self.layout.column(align=True)
-        choices, now = review.take.choices.all(), review.solver_frame(context.scene.frame_current)
-        near = nsmallest(_MOST_LISTED, range(len(choices)), lambda i: abs(choices[i].first - now))
-        for index in sorted(near, key=lambda index: choices[index].first):
-            each = choices[index]
-            first, last = sorted(review.scene_frames([each.first, each.last]).round())
-            icon = {
-                "Bridge": "IPO_EASE_IN_OUT",
-                "Contact": "PINNED" if getattr(each, "planted", 0) else "UNPINNED",
-            }
-            row = column.row(align=True)
-            row.label(
-                text=f"{first:.0f} to {last:.0f}: {_limb_label(review, each.limb)}",
-                icon=icon.get(type(each).__name__) or icon_of(getattr(each, "candidate", 0)),
-            )
+        edits, timeline = review.take.performance.edits, review.take.timeline
+        now = timeline.seconds(review.solver_frame(context.scene.frame_current))
+        near = nsmallest(_MOST_LISTED, range(len(edits)), lambda i: abs(edits[i].start - now))
+        for index in sorted(near, key=lambda index: edits[index].start):
+            edit, row = edits[index], column.row(align=True)
+            first, last = review.edit_frames(edit)
+            label = f"{first:.0f} to {last:.0f}: {_limb_label(review, edit.limb_index)}"
+            row.label(text=label, icon=_edit_icon(edit))
             row.operator("solocap.clear", text="", icon="X", emboss=False).index = index
-        if len(choices) > len(near):
-            column.label(text=f"and {len(choices) - len(near)} further away")
+        if len(edits) > len(near):
+            column.label(text=f"and {len(edits) - len(near)} further away")
 
 
 class SOLOCAP_PT_finish(Sidebar, bpy.types.Panel):

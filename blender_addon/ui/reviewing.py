@@ -119,9 +119,9 @@ class SOLOCAP_OT_mend(OnTake, bpy.types.Operator):
         return super().poll(context)
 
     def perform(self, context: bpy.types.Context) -> None:
-        review, limb = review_of(context), limb_index(context.scene.solocap.limb)
+        review, limb = review_of(context), limb_index(context.scene.solocap.limb) or 0
         if self.way == "INTERPOLATE":
-            self.tell(review.bridge(*_range(context), limb))
+            self.tell(review.interpolate(*_range(context), limb))
         elif self.way == "PLANT" and not review.take.settings.foot_lock:
             raise SolocapError("this take has Foot Lock off; turn it on under Re-solve")
         else:
@@ -140,13 +140,13 @@ class SOLOCAP_OT_clear(OnTake, bpy.types.Operator):
 
     def perform(self, context: bpy.types.Context) -> None:
         review = review_of(context)
-        choices = review.take.choices
-        if self.index >= len(choices.all()):
+        edits = review.take.performance.edits
+        if self.index >= len(edits):
             raise SolocapError(f"there is no choice {self.index}")
-        if not choices.all():
+        if not edits:
             raise NothingChanged("this take has no picks to clear")
-        kept = type(choices)() if self.index < 0 else choices.without(choices.all()[self.index])
-        self.tell(review.choose(kept))
+        kept = () if self.index < 0 else edits[: self.index] + edits[self.index + 1 :]
+        self.tell(review.set_edits(kept))
 
 
 class SOLOCAP_OT_finalize(OnTake, bpy.types.Operator):

@@ -1,1 +1,1 @@
-"""From 2D evidence to candidate 3D poses, frame by frame."""
+"""From 2D keypoints to 3D poses, with the alternatives that one camera leaves open."""

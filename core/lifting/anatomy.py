@@ -1,9 +1,35 @@
-"""What makes twelve joints a possible body."""
+"""Bone lengths, and what makes twelve joints a possible body."""
 
 import numpy as np
 
-from ..arrays import BoolArray, FloatArray, dot, length, unit
-from .bases import EDGES, TORSO, centred, torso_axes
+from ..body import (
+    ARMS,
+    ENDS,
+    JOINTS,
+    LEGS,
+    MIDDLES,
+    PROPORTIONS,
+    TORSO,
+    Body,
+    from_limb_bones,
+    limb_bones,
+    torso_axes,
+)
+from ..geometry.arrays import BoolArray, FloatArray, centred, dot, length, unit
+from .network import Proposal
+
+# Pairs of `JOINTS` a fixed length apart: the limbs' bones, the hips and shoulders, and the torso's
+# sides, which give as the spine bends.
+_BONES = np.stack([TORSO, MIDDLES, MIDDLES, ENDS], 1).reshape(-1, 2)
+_WIDTHS, _SIDES = TORSO[[LEGS, ARMS]], TORSO[[LEGS, ARMS]].T
+EDGES = np.concatenate([_BONES, _WIDTHS, _SIDES])
+BONE_EDGES, WIDTH_EDGES, SIDE_EDGES = np.split(np.arange(len(EDGES)), [len(_BONES), -len(_SIDES)])
+
+# The proportion that each of `EDGES` measures.
+_MEASURED = ("thigh", "shin", "arm", "forearm") * 2 + ("hips", "shoulders", "torso", "torso")
+_MEASURES = np.array([[name == measured for name in PROPORTIONS] for measured in _MEASURED])
+_SQUARE_ON = 6  # exponent on the share of a length that lies across the view
+_SHRINKAGE = 0.5  # of a joint's expected error, by which an estimate falls short of the length
 
 _TIGHTEST = np.radians(155)  # a knee's or elbow's bend
 _BACKWARD = 0.3  # sine of a knee's bend the wrong way
@@ -11,34 +37,56 @@ _TRUNK = 0.06  # metres around the line from hips to shoulders
 _TORSO_GIVE = (0.6, 1.2)  # of a torso side's length, as the spine and shoulders move
 
 
+def edge_vectors(joints: FloatArray) -> FloatArray:
+    return joints[..., EDGES[:, 1], :] - joints[..., EDGES[:, 0], :]
+
+
+def edge_lengths(joints: FloatArray) -> FloatArray:
+    return length(edge_vectors(joints))
+
+
+def fit_body(proposal: Proposal) -> Body:
+    """One body for all frames. Each length comes from the frames that show it clearly."""
+    clear = proposal.joint_error.mean((1, 2)) ** -3
+    body = Body(np.average(proposal.proportions, axis=0, weights=clear))
+    edges, error = edge_vectors(proposal.joints), proposal.joint_error[:, EDGES[:, 1]]
+    lengths = np.sqrt(dot(edges, edges) + _SHRINKAGE * dot(error, error))
+    weights = (length(edges[..., :2]) / lengths) ** _SQUARE_ON / dot(error, error) + 1e-9
+    posed = edge_lengths(body.place(proposal.rotations)[:, JOINTS])
+    logs = (weights * np.log(lengths / posed)).sum(0) @ _MEASURES
+    change = logs / np.maximum(weights.sum(0) @ _MEASURES, 1e-9)
+    return Body(body.proportions * np.exp(change.clip(-0.7, 0.4)))
+
+
 def with_lengths(joints: FloatArray, lengths: FloatArray) -> FloatArray:
-    """Poses (..., JOINTS, 3) whose hips, shoulders and limbs have the `lengths` of `EDGES`."""
-    fixed = joints.copy()
-    for (left, right), width in zip(EDGES[8:10], lengths[8:10]):
-        middle = joints[..., [left, right], :].mean(-2)
-        across = joints[..., left, :] - joints[..., right, :]
-        fixed[..., left, :], fixed[..., right, :] = (
-            middle + s * width / 2 * unit(across) for s in (1, -1)
-        )
-    upper, lower = np.moveaxis(
-        unit(np.diff(joints.reshape(*joints.shape[:-2], 4, 3, 3), axis=-2)), -2, 0
-    )
+    """Centred poses (..., JOINTS, 3) whose hips, shoulders and limbs have the `EDGES`' lengths."""
+    torso = joints[..., TORSO, :]
+    for (left, right), width in zip((LEGS, ARMS), lengths[WIDTH_EDGES]):
+        across = torso[..., left, :] - torso[..., right, :]
+        widening = (width * unit(across) - across) / 2
+        torso[..., left, :] += widening
+        torso[..., right, :] -= widening
+    upper, lower = np.moveaxis(unit(limb_bones(joints)), -2, 0)
     along = dot(upper, lower)[..., None]
     opened = upper * np.cos(_TIGHTEST) + unit(lower - along * upper) * np.sin(_TIGHTEST)
-    lower = np.where(along < np.cos(_TIGHTEST), opened, lower)
-    fixed[..., TORSO + 1, :] = fixed[..., TORSO, :] + upper * lengths[0:8:2, None]
-    fixed[..., TORSO + 2, :] = fixed[..., TORSO + 1, :] + lower * lengths[1:8:2, None]
-    return centred(fixed)
+    bones = np.stack([upper, np.where(along < np.cos(_TIGHTEST), opened, lower)], -2)
+    return centred(from_limb_bones(torso, bones * lengths[BONE_EDGES].reshape(-1, 2, 1)))
+
+
+def possible_limbs(joints: FloatArray) -> BoolArray:
+    """Marks the limbs (..., limbs) that stay outside the trunk and bend no knee backward."""
+    hips, shoulders = (joints[..., None, None, pair, :].mean(-2) for pair in _WIDTHS)
+    ends, trunk = joints[..., np.column_stack([MIDDLES, ENDS]), :] - hips, shoulders - hips
+    along = (dot(ends, trunk) / dot(trunk, trunk)).clip(0, 1)[..., None]
+    possible = (length(ends - along * trunk) > _TRUNK).all(-1)
+    thighs, shins = np.moveaxis(unit(limb_bones(joints)[..., LEGS, :, :]), -2, 0)
+    left = torso_axes(joints)[..., None, :, 1]
+    possible[..., LEGS] &= dot(np.cross(thighs, shins), left) > -_BACKWARD
+    return possible
 
 
 def is_possible(joints: FloatArray, lengths: FloatArray) -> BoolArray:
-    """No knee bends backward, no limb is inside the trunk, and the trunk has its length."""
-    legs = unit(np.diff(joints[..., [[0, 1, 2], [6, 7, 8]], :], axis=-2))
-    left = torso_axes(joints)[..., None, :, 1]
-    knees = (dot(np.cross(legs[..., 0, :], legs[..., 1, :]), left) > -_BACKWARD).all(-1)
-    hips, shoulders = (joints[..., pair, :].mean(-2, keepdims=True) for pair in EDGES[8:10])
-    ends, trunk = joints[..., [*(TORSO + 1), *(TORSO + 2)], :] - hips, shoulders - hips
-    along = (dot(ends, trunk) / dot(trunk, trunk)).clip(0, 1)[..., None]
-    size = length(trunk[..., 0, :]) / lengths[10]
-    clear = (length(ends - along * trunk) > _TRUNK).all(-1)
-    return knees & clear & (size > _TORSO_GIVE[0]) & (size < _TORSO_GIVE[1])
+    """Marks the poses whose limbs are all possible, and whose trunk has about its length."""
+    hips, shoulders = (joints[..., pair, :].mean(-2) for pair in _WIDTHS)
+    size = length(shoulders - hips) / lengths[SIDE_EDGES[0]]
+    return possible_limbs(joints).all(-1) & (size > _TORSO_GIVE[0]) & (size < _TORSO_GIVE[1])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import FloatArray
+from ..geometry.arrays import FloatArray
 
 FOLDER = Path(__file__).parent
 

@@ -1,1 +1,1 @@
-"""From candidates to one motion in the world."""
+"""The solve: one objective over a skeleton's motion, made of named terms, and its optimiser."""

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import FloatArray, length, smooth
-from ..body import BONES, LINEAGE, sites
+from ..body import BONES, SKELETON, sites
 from ..errors import SolocapError
+from ..geometry.arrays import FloatArray, length, smooth
 from ..settings import Keying
-from ..take import Motion, Take
+from ..take.motion import Motion
+from ..take.take import Take
 from .loop import close, find_cycle, repeated
 
 _PATH_S, _HEADING_S = 0.4, 0.25  # smoothing that leaves a stride's sway to the hips
-_UPPER = LINEAGE[: len(BONES), sites("Spine")[0]] > 0
+_UPPER = SKELETON.lineage[: len(BONES), sites("Spine")[0]] > 0
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,9 @@ def arrange(take: Take, keying: Keying, cycle: tuple[int, int] | None = None) ->
 
 def _trimmed(take: Take, keying: Keying, motion: Motion) -> tuple[int, int]:
     """The first and last frame of `motion` that lie within the trim."""
-    times = take.evidence.footage_time(np.arange(len(motion.root)) / motion.rate)
+    times = take.timeline.footage_seconds(np.arange(len(motion.root)) / motion.rate)
     start, end = keying.trim
-    slack = 0.5 * take.evidence.slow_motion / motion.rate
+    slack = 0.5 * take.timeline.slow_motion / motion.rate
     kept = np.flatnonzero((times > start - slack) & (times < end + slack))
     if not len(kept):
         raise SolocapError(f"the trim keeps nothing of {times[0]:g} to {times[-1]:.4g} seconds")

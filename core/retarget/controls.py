@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import BoolArray, FloatArray
-from ..framewise import Framewise
+from ..geometry import rotations as rot
+from ..geometry.arrays import BoolArray, FloatArray, Framewise
 from .skeleton import IDENTITY, OBJECT, RigidTransform, Skeleton
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import FloatArray, dot, length, unit
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray, dot, length, unit
 from ..settings import Keying
 from .arrange import Clip
 from .bone_map import LEG, LIMB_ROLES, SIDES

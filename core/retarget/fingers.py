@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import FloatArray, length, unit
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray, length, unit
 from .families import ACCESSORIES, THUMBS, TWISTS
 from .naming import words
 from .skeleton import IDENTITY, RigidTransform, Skeleton

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import FloatArray, length, unit
 from ..errors import SolocapError
+from ..geometry.arrays import FloatArray, length, unit
 from .bone_map import ARM, LEG, LIMB_ROLES, SIDES, BoneMap
 from .skeleton import OBJECT, Skeleton
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import FloatArray, dot, length, unit
-from ..body import HINGE_AXES
-from ..limbs import REST_DIRECTIONS
+from ..body import HINGE_AXES, REST_DIRECTIONS
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray, dot, length, unit
 from .bone_map import LIMB_ROLES
 from .target import Target
 

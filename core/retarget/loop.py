@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import FloatArray, dot, length, unit
 from ..body import JOINTS
 from ..errors import SolocapError
-from ..take import Motion
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray, dot, length, unit
+from ..take.motion import Motion
 
 _CYCLE_S = (0.4, 10.0)
 _VELOCITY_S = 0.1  # a difference in velocity counts as what it comes to in this time

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import length, unit
+from ..geometry import rotations as rot
+from ..geometry.arrays import length, unit
 from .bone_map import LIMB_ROLES, ROLES, SIDES, BoneMap
 from .naming import Names, accessories, named_limbs
 from .shape import shaped_head, shaped_limbs

@@ -9,7 +9,7 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 
-from ..arrays import length
+from ..geometry.arrays import length
 from .bone_map import LIMB_ROLES, SIDES, BoneMap
 from .families import ACCESSORIES, CENTRE, FAMILIES, FILLERS, SIDE_WORDS, THUMBS, TWISTS
 from .skeleton import Skeleton, Skin

@@ -7,10 +7,10 @@ from scipy.linalg import solveh_banded
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.special import softmax
 
-from .. import rotations as rot
-from ..arrays import FloatArray, dot, length, ramp, smooth, unit
 from ..body import BONES, LIMBS, SOLES, sites
-from ..take import Motion
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray, dot, length, ramp, smooth, unit
+from ..take.motion import Motion
 from .bone_map import LIMB_ROLES, SIDES
 from .skeleton import RigidTransform
 from .target import Target

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.ndimage import maximum_filter1d
 
-from .. import rotations as rot
-from ..arrays import BoolArray, FloatArray, length
+from ..geometry import rotations as rot
+from ..geometry.arrays import BoolArray, FloatArray, length
 from .bone_map import SIDES
 from .controls import Channel, Sparse
 from .skeleton import OBJECT, RigidTransform

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import FloatArray, length, unit
 from ..errors import SolocapError
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray, length, unit
 from .bone_map import ARM, LEG, LIMB_ROLES, SIDES, BoneMap
 from .hierarchy import is_bone
 from .skeleton import OBJECT, RigidTransform, Skeleton

@@ -10,8 +10,8 @@ from itertools import combinations
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import FloatArray, length, ramp, unit
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray, length, ramp, unit
 from .bone_map import LIMB_ROLES, BoneMap
 from .naming import accessories, side_of
 from .skeleton import OBJECT, Skeleton, Skin

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import FloatArray
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray
 
 OBJECT = ""  # the name of the armature object itself, which carries every top bone
 

@@ -5,10 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import FloatArray, length
-from ..body import HINGE_AXES
-from ..limbs import REST_DIRECTIONS, bend_limbs
+from ..body import HINGE_AXES, REST_DIRECTIONS, bend_limbs
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray, length
 from .bone_map import LIMB_ROLES, ROLES, SIDES, BoneMap
 from .controls import Controls
 from .families import TWISTS

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .. import rotations as rot
-from ..arrays import FloatArray, length
 from ..body import BONES, LIMBS, paired, sites
-from ..take import Motion
+from ..geometry import rotations as rot
+from ..geometry.arrays import FloatArray, length
+from ..take.motion import Motion
 from .bone_map import ARM, LEG, SIDES
 from .hierarchy import is_bone
 from .limb_ik import constrain_to_hinge, two_bone_ik

@@ -11,15 +11,18 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.cluster.vq import vq
 
-from ..arrays import FloatArray, IntArray
-from ..lifting.bases import TORSO, centred, torso_axes
+from ..body import ARMS, LEGS, LIMB_JOINTS, torso_axes
+from ..geometry.arrays import FloatArray, IntArray, centred, dot
 from ..models import weights_of
 
-HALVES = np.array([[1, 3], [0, 2]])  # the limbs under the upper state, and under the lower
+HALVES = np.array([ARMS, LEGS])  # the limbs under the upper state, and under the lower
+_LIMBS = np.arange(len(LIMB_JOINTS))
+_ROOT_AXES, _LIMB_AXES = 3, 3
+EMBEDDING_SIZE = _ROOT_AXES + len(_LIMBS) * _LIMB_AXES
 
 
 def parts_of(joints: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """In the torso's axes: each limb (limbs, poses, 6) from its root, and the torso (poses, 12)."""
+    """Splits poses into limbs (limbs, poses, 6) and a torso (poses, 12), in the torso's axes."""
     limbs = (joints @ torso_axes(joints)).reshape(-1, 4, 3, 3)
     ends = (limbs[:, :, 1:] - limbs[:, :, :1]).swapaxes(0, 1)
     return ends.reshape(4, -1, 6), centred(limbs[:, :, 0]).reshape(-1, 12)
@@ -27,7 +30,10 @@ def parts_of(joints: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 @dataclass(frozen=True)
 class LatentModel:
-    """Tables hold log chances, conditions first. States (poses, 5) are the root's and limbs'."""
+    """The model's codebooks, and its tables of log probabilities with their conditions first.
+
+    States (poses, 5) are the root's, and then each limb's.
+    """
 
     limb_words: FloatArray  # (limbs, words, 6)
     torso_words: FloatArray  # (words, 12)
@@ -37,7 +43,7 @@ class LatentModel:
     torso: FloatArray  # (upper, lower, state, word)
 
     def words_of(self, joints: FloatArray) -> IntArray:
-        """(poses, 5): the limbs', then the torso's."""
+        """The nearest words (poses, 5): the limbs', then the torso's."""
         limbs, torso = parts_of(joints)
         books = zip([*limbs, torso], [*self.limb_words, self.torso_words])
         return np.column_stack([vq(part, book.astype(part.dtype))[0] for part, book in books])
@@ -46,7 +52,7 @@ class LatentModel:
         """The likeliest states of poses (poses, JOINTS, 3), by max-product over all eight nodes."""
         found = []
         for words in self.words_of(joints):
-            limbs = self.limbs[range(4), :, :, words[:4]]
+            limbs = self.limbs[_LIMBS, :, :, words[:4]]
             left, right = limbs[HALVES.T]
             pairs = left[:, :, :, None, None] + right[:, :, None, :, None] + self.halves[:, None]
             pairs = pairs.reshape(2, len(self.root), -1, len(self.root))
@@ -70,7 +76,7 @@ class LatentModel:
 
         The upper, lower and torso states are the likeliest that go with the given ones.
         """
-        at = range(4), states[:, :1], states[:, 1:]
+        at = _LIMBS, states[:, :1], states[:, 1:]
         left, right = np.moveaxis(states[:, 1 + HALVES], -1, 0)
         halves = self.halves[(0, 1), left, right]
         rest = (halves[:, 0, :, None] + halves[:, 1, None] + self._torsos[0]).reshape(
@@ -78,13 +84,13 @@ class LatentModel:
         )
         torso = self.torso_words[self._torsos[1].ravel()[rest.argmax(1)]].reshape(-1, 4, 3)
         joints = torso.repeat(3, axis=1)
-        joints[:, TORSO[:, None] + (1, 2)] += self.limb_poses[at].reshape(-1, 4, 2, 3)
+        joints[:, LIMB_JOINTS[:, 1:]] += self.limb_poses[at].reshape(-1, 4, 2, 3)
         return centred(joints), self.root[states[:, 0]] + self._limb_peaks[at].sum(1) + rest.max(1)
 
     @cached_property
     def limb_poses(self) -> FloatArray:
-        """(limbs, root, state, 6): the likeliest word of each."""
-        return self.limb_words[np.arange(4)[:, None, None], self.limbs.argmax(-1)]
+        """The likeliest word (limbs, root, state, 6) of each limb's state."""
+        return self.limb_words[_LIMBS[:, None, None], self.limbs.argmax(-1)]
 
     @cached_property
     def _limb_peaks(self) -> FloatArray:
@@ -99,3 +105,38 @@ class LatentModel:
 @cache
 def shipped_model() -> LatentModel:
     return LatentModel(**weights_of("latent"))
+
+
+def _principal(points: FloatArray, axes: int) -> FloatArray:
+    """The principal components of points, scaled to a spread of 1 in the first."""
+    flat = points.reshape(-1, points.shape[-1])
+    projected = (flat - flat.mean(0)) @ np.linalg.svd(flat - flat.mean(0))[2][:axes].T
+    return (projected / max(projected[:, 0].std(), 1e-9)).reshape(*points.shape[:-1], axes)
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Continuous coordinates for the states, which have no order, from the poses they stand for."""
+
+    roots: FloatArray  # (states, axes)
+    limbs: FloatArray  # (limbs, root, state, axes)
+
+    @classmethod
+    def of(cls, model: LatentModel) -> "Embedding":
+        means = model.limb_poses.mean(2).swapaxes(0, 1).reshape(len(model.root), -1)
+        limbs = np.array([_principal(poses, _LIMB_AXES) for poses in model.limb_poses])
+        return cls(_principal(means, _ROOT_AXES), limbs)
+
+    def embed(self, states: IntArray) -> FloatArray:
+        """The coordinates (poses, EMBEDDING_SIZE) of states."""
+        limbs = self.limbs[_LIMBS, states[:, :1], states[:, 1:]]
+        return np.hstack([self.roots[states[:, 0]], limbs.reshape(len(states), -1)])
+
+    def states(self, points: FloatArray) -> IntArray:
+        """The nearest root state, and under it each limb's nearest."""
+        away = points[:, None, :_ROOT_AXES] - self.roots
+        roots = dot(away, away).argmin(1)
+        away = points[:, _ROOT_AXES:].reshape(-1, 4, 1, _LIMB_AXES) - self.limbs[:, roots].swapaxes(
+            0, 1
+        )
+        return np.column_stack([roots, dot(away, away).argmin(2)])

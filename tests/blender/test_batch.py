@@ -18,9 +18,9 @@ import puppet
 from solocap import api
 from solocap.blender_addon.cli import main
 from solocap.blender_addon.cli.arguments import DEMO_CLIP
-from solocap.core import take_file
-from solocap.core.motion.choices import Choices, Pick
-from solocap.core.revise import with_choices
+from solocap.core.editing.picks import pick_at
+from solocap.core.editing.revise import with_edits
+from solocap.core.storage import take_file
 
 COMMAND = [sys.executable, "-c", "from solocap.blender_addon.cli import run; run()"]
 
@@ -100,7 +100,7 @@ def test_a_batch_that_is_killed_and_interrupted_ends_as_an_unbroken_one(clips, t
 
 def test_the_api_exports_a_kept_take_again_with_its_picks_and_leaves_the_scene(walk_take, tmp_path):
     bpy.ops.wm.read_factory_settings()
-    picked, _ = with_choices(walk_take, Choices((Pick(45, 2, 40, 50),)))
+    picked, _ = with_edits(walk_take, [pick_at(walk_take, 45, 2, reach=(40, 50))])
     (source := tmp_path / "walk.solocap").write_bytes(take_file.dump(picked))
     made, failed = api.capture(
         [source, tmp_path / "gone.mp4"], tmp_path / "out", format="solocap", height=1.5, jobs=1
@@ -112,7 +112,10 @@ def test_the_api_exports_a_kept_take_again_with_its_picks_and_leaves_the_scene(w
         True,
     )
     again = api.read_take(made.output)
-    assert (again.choices, again.motion.body.height) == (picked.choices, pytest.approx(1.5))
+    assert (again.performance.edits, again.motion.body.height) == (
+        picked.performance.edits,
+        pytest.approx(1.5),
+    )
     with pytest.raises(api.SolocapError, match="'hieght' is no option"):
         api.capture(source, tmp_path, hieght=1)
 

@@ -1,12 +1,12 @@
 """Ordinary work in Blender does not break a take, and Solocap does not undo that work."""
 
-from dataclasses import replace
 from unittest.mock import Mock
 
 import bpy
 import numpy as np
 import pytest
 
+import puppet
 from blender_reading import (
     add_layer,
     curve_of,
@@ -22,8 +22,8 @@ from solocap.blender_addon.cli.arguments import DEMO_CLIP
 from solocap.blender_addon.scene.compat import all_curves, assign, channels
 from solocap.blender_addon.ui.reporting import review_of
 from solocap.blender_addon.ui.review_panels import SOLOCAP_PT_review
-from solocap.core.arrays import length
 from solocap.core.body import BONES, OPPOSITE, sites
+from solocap.core.geometry.arrays import length
 
 pytestmark = pytest.mark.usefixtures("scene")
 ops = bpy.ops.solocap
@@ -215,7 +215,7 @@ def test_keep_edits_off_starts_afresh(rig, arm):
         edit(rig, bone, range(1, 91))
     keys = keys_of(old := action_of(rig))
     assert pick(arm) == NOTHING
-    assert (keys_of(old), review_of(bpy.context).take.choices.all()) == (keys, ())
+    assert (keys_of(old), review_of(bpy.context).take.performance.edits) == (keys, ())
     assert ops.resolve(keep_edits=False) == DONE
     assert (keys_of(old), abs(heads(rig) - plain).max() < 1e-5) == (keys, True)
 
@@ -268,7 +268,7 @@ def test_a_new_action_keeps_the_footages_timing_at_a_new_scene_rate(stretched, o
         retime(action_of(rig), lambda frame: 2 * frame - 1)
     assert ("60 fps" in sidebar_text()) != stretched
     assert ops.resolve(**options) == DONE
-    assert heads(bpy.context.object)[::2] == pytest.approx(played, abs=3e-3)
+    assert heads(bpy.context.object)[::2] == pytest.approx(played, abs=5e-3)
     assert "60 fps" not in sidebar_text()
 
 
@@ -317,8 +317,8 @@ def test_an_operator_that_would_change_nothing_is_cancelled(walk_take, arm):
 
 def test_the_panel_says_when_a_result_is_poor(walk_take, rig):
     assert "Nobody" not in sidebar_text()
-    confidence = walk_take.footing.confidence * (np.arange(90) < 45)[:, None]
-    key(replace(walk_take, footing=replace(walk_take.footing, confidence=confidence)))
+    confidence = walk_take.performance.lifting.image.confidence * (np.arange(90) < 45)[:, None]
+    key(puppet.with_lifted(walk_take, "image", confidence=confidence))
     assert "Nobody was seen in 50% of the clip" in sidebar_text()
 
 

@@ -18,9 +18,9 @@ from solocap.blender_addon.scene.keys import write_keys
 from solocap.blender_addon.scene.rig_files import open_rig
 from solocap.blender_addon.scene.tracks import Track
 from solocap.blender_addon.ui.exporting import free_path
-from solocap.core.arrays import unit
 from solocap.core.body import BONES
 from solocap.core.errors import SolocapError
+from solocap.core.geometry.arrays import unit
 from tools.engines.cases import import_by_hand
 from tools.fbx_reader import read_fbx
 

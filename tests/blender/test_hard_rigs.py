@@ -23,9 +23,9 @@ from rig_builder import LIMB_JOINTS, build_rig, joints_of, skin
 from solocap.blender_addon.scene.compat import all_curves
 from solocap.blender_addon.scene.rig_files import open_rig
 from solocap.blender_addon.scene.rigs import find_bone_map, read_target
-from solocap.core import rotations as rot
 from solocap.core.body import BONES, JOINTS, paired
 from solocap.core.errors import SolocapError
+from solocap.core.geometry import rotations as rot
 from solocap.core.retarget.bone_map import LEG, LIMB_ROLES
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -139,7 +139,7 @@ def test_very_wide_hips_turn_less_so_that_the_legs_follow(walk_take):
     twist = rot.about_z(0.4 * np.sin(np.linspace(0, 2 * np.pi, count)))
     local[:, 0] = rot.to_quaternion(twist)
     local[:, paired("UpLeg")] = rot.to_quaternion(rot.inverse(twist))[:, None]
-    rest = np.broadcast_to(walk_take.body.rest[0], (count, 3))
+    rest = np.broadcast_to(walk_take.performance.lifting.body.rest[0], (count, 3))
     planted = np.zeros_like(walk_take.motion.contacts)
     planted[:, :4] = 1
     take = replace(

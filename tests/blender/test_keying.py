@@ -7,19 +7,19 @@ import pytest
 import puppet
 from blender_reading import heads, key, keys_of, poses
 from rig_builder import build_rig
-from solocap.core import rotations as rot
-from solocap.core.arrays import length
 from solocap.core.body import BONES, OPPOSITE, paired
+from solocap.core.capture import capture
 from solocap.core.errors import SolocapError
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import length
 from solocap.core.settings import Settings
-from solocap.core.solve import solve
 
 pytestmark = pytest.mark.usefixtures("scene")
 
 
 @pytest.fixture(scope="module")
 def curving_take():
-    return solve(puppet.film(puppet.turned(puppet.walk(), np.linspace(0, 40, 90))), Settings())
+    return capture(puppet.film(puppet.turned(puppet.walk(), np.linspace(0, 40, 90))), Settings())
 
 
 @pytest.mark.parametrize("mode", ["root", "root-turn"])

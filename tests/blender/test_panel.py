@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from unittest.mock import Mock
 
 import bpy
@@ -13,6 +12,7 @@ import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
 
+import puppet
 import solocap
 from blender_reading import armature, heads, key, keys_of, limb_degrees
 from rig_builder import LIMB_JOINTS, build_rig, joints_of
@@ -29,9 +29,9 @@ from solocap.blender_addon.ui.capturing import Portraits
 from solocap.blender_addon.ui.reporting import review_of
 from solocap.blender_addon.ui.review_panels import SOLOCAP_PT_choices
 from solocap.blender_addon.ui.tasks import Task
-from solocap.core.arrays import dot, length
 from solocap.core.body import BONES, JOINTS, sites
 from solocap.core.errors import SolocapError
+from solocap.core.geometry.arrays import dot, length
 
 pytestmark = pytest.mark.usefixtures("scene")
 ops = bpy.ops.solocap
@@ -84,19 +84,22 @@ def test_a_movie_clip_is_captured_in_part_and_shown_through_a_matched_camera(sce
     assert len(Portraits.previews) == 1
     rig, evidence = bpy.context.object, take().evidence
     assert rig.data.bones["Head"].tail_local.z == pytest.approx(1.5, abs=1e-3)
-    assert (rig.animation_data.action.frame_range[:], evidence.start) == ((1, 25), pytest.approx(1))
+    assert (rig.animation_data.action.frame_range[:], evidence.timeline.start) == (
+        (1, 25),
+        pytest.approx(1),
+    )
 
     rig.location, rig.rotation_euler = (2, 1, 0), (0, 0, 1)
     assert ops.show_footage() == {"FINISHED"}
     camera = scene.objects["demo footage"]
     assert (scene.camera, camera.data.background_images[0].image.frame_duration) == (None, 25)
-    scene.render.resolution_x, scene.render.resolution_y = evidence.image_size
+    scene.render.resolution_x, scene.render.resolution_y = evidence.recording.image_size
     points = [
         world_to_camera_view(scene, camera, Vector(p))[:2]
         for p in heads(rig, LIMB_JOINTS, frames=(17, 17))[0]
     ]
-    pixels = (np.array(points) * (1, -1) + (0, 1)) * evidence.image_size
-    assert length(pixels - evidence.pixels[20, :12]).mean() < 12
+    pixels = (np.array(points) * (1, -1) + (0, 1)) * evidence.recording.image_size
+    assert length(pixels - evidence.track.pixels[20, :12]).mean() < 12
 
 
 def test_a_bad_clip_or_rig_is_reported_and_changes_nothing(scene, tmp_path, walk_json):
@@ -147,9 +150,9 @@ def test_a_pick_keys_only_its_span_and_is_undone(rig, arm):
     assert moved[45, HAND] > 0.08 and moved[:25].max() == moved[66:].max() == 0
     assert heads(rig) == pytest.approx(take().motion.places()[:, : len(BONES)], abs=0.01)
     bpy.ops.ed.undo()
-    assert (take().choices.picks, (heads(armature()) == before).all()) == ((), True)
+    assert (take().performance.edits, (heads(armature()) == before).all()) == ((), True)
     bpy.ops.ed.redo()
-    assert len(take().choices.picks) == 1
+    assert len(take().performance.edits) == 1
     ops.clear()
     assert heads(armature()) == pytest.approx(before, abs=0.015)
 
@@ -172,7 +175,8 @@ def test_a_ghost_shows_where_a_pick_puts_the_rigs_own_hand(keying, walk_take, ar
 def test_stepping_goes_through_the_candidates(rig):
     for step, candidate in ((1, 1), (1, 2), (-1, 1), (-1, 0), (-1, 7)):
         ops.step_candidate(step=step)
-        assert [each.candidate for each in take().choices.picks] == [candidate]
+        assert len(take().performance.edits) == 1
+        assert offer_at(review_of(bpy.context), 46, None).current == candidate
     refused(ops.pick, "0 to 7", candidate=8)
     bpy.context.scene.frame_set(200)
     refused(ops.pick, "outside the take", candidate=1)
@@ -190,7 +194,10 @@ def test_a_long_list_of_picks_says_how_many_it_leaves_out(rig):
 def test_the_strip_and_the_jumps_follow_the_doubt(walk_take, scene):
     doubt = np.zeros((90, 4))
     doubt[10:15, 1], doubt[12, 1], doubt[60:63, 0], doubt[61, 0] = 0.6, 0.9, 0.6, 0.7
-    key(replace(walk_take, candidates=replace(walk_take.candidates, doubt=doubt)), start_frame=101)
+    key(
+        puppet.with_lifted(walk_take, "candidates", doubt=doubt),
+        start_frame=101,
+    )
     visited = []
     for step in (1, 1, 1, -1):
         ops.jump_to_doubt(step=step)
@@ -206,8 +213,14 @@ def test_the_strip_and_the_jumps_follow_the_doubt(walk_take, scene):
     for way in ("FREE", "INTERPOLATE"):
         ops.mend(way=way)
     ops.search()
-    assert [type(each).__name__ for each in take().choices.all()] == ["Contact", "Bridge"]
-    assert (len(review_of(bpy.context).stretches()), take().candidates.searched[61]) == (1, True)
+    assert [type(each).__name__ for each in take().performance.edits] == [
+        "Contact",
+        "Interpolation",
+    ]
+    assert (len(review_of(bpy.context).stretches()), 61 in take().performance.finds.searched) == (
+        1,
+        True,
+    )
 
 
 @pytest.mark.parametrize("tolerance", [0, 0.005])
@@ -247,7 +260,7 @@ def test_edited_keys_survive_picks_and_re_solves_with_no_spike(
         < abs(np.diff(before, 2, axis=0)).max() + 0.3 * abs(after - before).max()
     )
     assert mode != "QUATERNION" or dot(after[1:], after[:-1]).min() > 0
-    assert (rig.animation_data.action, len(take().choices.picks)) == (action, 1)
+    assert (rig.animation_data.action, len(take().performance.edits)) == (action, 1)
 
 
 def test_a_take_under_an_additive_layer_can_still_be_picked(rig, arm):
@@ -259,7 +272,7 @@ def test_a_take_under_an_additive_layer_can_still_be_picked(rig, arm):
     animation.action_blend_type, keys = "COMBINE", keys_of(layer)
     pick(arm, frame=66, limb="LEFT_ARM")
     moved = heads(rig, frames=(21, 110)) - plain - (0, 0, 0.1)
-    assert (keys_of(layer), take().choices.picks[0].frame) == (keys, 45)
+    assert (keys_of(layer), take().performance.edits[0].time) == (keys, 1.5)
     assert length(moved)[45, HAND] > 0.08 > 0.01 > length(moved)[:, 0].max()
 
 
@@ -268,15 +281,17 @@ def test_re_solving_keeps_the_picks_for_another_height_or_rig(in_a_child, rig, a
     if in_a_child:
         monkeypatch.setattr("solocap.blender_addon.ui.resolving._BRIEF_FRAMES", 0)
     pick(arm)
-    picks, before = take().choices, heads(rig)
+    picks, before = take().performance.edits, heads(rig)
     ops.resolve(height=1.2, foot_lock=False)
     ops.resolve(foot_lock=True)
     assert rig.data.bones["Head"].tail_local.z == pytest.approx(1.2, abs=1e-3)
-    assert heads(rig) == pytest.approx(before * 1.2 / take().body.height, abs=0.025)
+    assert heads(rig) == pytest.approx(
+        before * 1.2 / take().performance.lifting.body.height, abs=0.025
+    )
     other, keys = build_rig("vrm"), keys_of(rig.animation_data.action)
     bpy.context.view_layer.objects.active = rig
     ops.resolve(rig=other.name)
-    assert (bpy.context.object, take().choices, keys_of(rig.animation_data.action)) == (
+    assert (bpy.context.object, take().performance.edits, keys_of(rig.animation_data.action)) == (
         other,
         picks,
         keys,
@@ -303,7 +318,7 @@ def test_takes_survive_saving_renaming_and_appending_and_play_without_the_addon(
     stored._recent.clear()
     for each, count in zip(wanted.objects[::-1], (0, 1)):
         bpy.context.view_layer.objects.active = each
-        assert len(take().choices.picks) == count
+        assert len(take().performance.edits) == count
     pick(0)
     assert length(heads(each) - played)[45, HAND] > 0.08
     keys = keys_of(action := each.animation_data.action)

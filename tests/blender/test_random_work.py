@@ -17,8 +17,8 @@ from solocap.blender_addon.scene.marks import RECORD, actions_of, playing, playi
 from solocap.blender_addon.scene.sampling import played_frames
 from solocap.blender_addon.ui.reporting import review_of
 from solocap.core.body import BONES
+from solocap.core.capture import capture
 from solocap.core.settings import Settings
-from solocap.core.solve import solve
 from tools.fbx_reader import read_fbx
 
 ops = bpy.ops.solocap
@@ -27,7 +27,7 @@ STEPS = 14
 
 @pytest.fixture(scope="module")
 def short_take():
-    return solve(puppet.film(puppet.walk(0.8, heading=60)), Settings())
+    return capture(puppet.film(puppet.walk(0.8, heading=60)), Settings())
 
 
 class Work:

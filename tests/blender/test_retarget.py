@@ -13,13 +13,13 @@ from rig_builder import FAMILIES, LIMB_JOINTS, build_rig, joints_of, names_of
 from solocap.blender_addon.scene.compat import all_curves
 from solocap.blender_addon.scene.rig_files import open_rig
 from solocap.blender_addon.scene.rigs import find_bone_map, read_target
-from solocap.core import rotations as rot
-from solocap.core.arrays import length
 from solocap.core.body import BONES, JOINTS, TIPS
+from solocap.core.capture import capture
 from solocap.core.errors import SolocapError
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import length
 from solocap.core.retarget.bone_map import LIMB_ROLES
 from solocap.core.settings import Settings
-from solocap.core.solve import solve
 
 pytestmark = pytest.mark.usefixtures("scene")
 AS_FROM_FBX = Matrix.Rotation(np.pi / 2, 4, "X") @ Matrix.Scale(0.01, 4)
@@ -95,7 +95,7 @@ def test_a_rig_performs_where_it_stands_and_the_way_it_faces(walk_take):
 def test_other_legs_travel_in_proportion_with_planted_feet(legs, walk_take):
     rig = key(walk_take, build_rig(legs=legs))
     assert_planted(rig, walk_take, ["LeftToeBase", "RightToeBase"])
-    own = length(np.diff(walk_take.body.rest[JOINTS[:3]], axis=0)).sum()
+    own = length(np.diff(walk_take.performance.lifting.body.rest[JOINTS[:3]], axis=0)).sum()
     travel = length(np.ptp(heads(rig, ["Hips"])[:, 0, :2], axis=0))
     assert travel == pytest.approx(
         length(np.ptp(walk_take.motion.root[:, :2], axis=0)) * legs * 0.835 / own, rel=0.02
@@ -122,7 +122,7 @@ def test_a_double_spin_is_smooth_between_frames(mode):
     rig = build_rig()
     for bone in rig.pose.bones:
         bone.rotation_mode = mode
-    turns = poses(key(solve(puppet.film(spinning), Settings()), rig), ["Hips"], step=0.5)[
+    turns = poses(key(capture(puppet.film(spinning), Settings()), rig), ["Hips"], step=0.5)[
         :, 0, :3, :3
     ]
     steps = rot.to_vector(turns[1:] @ rot.inverse(turns[:-1]))
@@ -133,7 +133,7 @@ def test_a_double_spin_is_smooth_between_frames(mode):
 def test_a_forearms_twist_goes_to_its_twist_bone_or_else_half_to_itself(walk_take):
     local = np.tile([1.0, 0, 0, 0], (*walk_take.motion.local.shape[:2], 1))
     local[:, BONES.index("LeftHand")] = rot.to_quaternion(rot.from_vector(1.2 * rot.X))
-    take = replace(walk_take, motion=replace(walk_take.motion, local=local))
+    take = walk_take.revised(motion=replace(walk_take.motion, local=local))
 
     def twist(rig, bone):
         turn = poses(key(take, rig), [bone])[0, 0] @ np.linalg.inv(

@@ -19,10 +19,10 @@ from solocap.blender_addon.footage.readers.frames import nearest_standard
 from solocap.blender_addon.footage.readers.video import Video
 from solocap.blender_addon.footage.tracking.background import BackgroundTracker, find_edges
 from solocap.blender_addon.footage.tracking.tracker import Tracker
-from solocap.core import rotations as rot
-from solocap.core.arrays import length
-from solocap.core.camera import Lens, track_turns
 from solocap.core.errors import SolocapError
+from solocap.core.evidence.camera import Lens, camera_rotations
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import length
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,7 @@ def test_the_background_shows_how_the_camera_turned(degrees_a_frame):
                 image, np.array([[left, 60], [left + 100, 60], [left + 100, 340], [left, 340]])
             )[0]
         )
-    assert np.degrees(rot.angle(track_turns(np.array(steps), lens)[-1] @ turn)) < 0.3
+    assert np.degrees(rot.angle(camera_rotations(np.array(steps), lens)[-1] @ turn)) < 0.3
 
 
 def test_edges_are_found_except_on_the_performer():

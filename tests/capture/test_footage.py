@@ -15,13 +15,13 @@ from solocap.blender_addon.footage.readers.images import open_footage
 from solocap.blender_addon.footage.readers.video import Video
 from solocap.blender_addon.footage.tracking.identities import find_identities
 from solocap.blender_addon.jobs.pipeline import capture
-from solocap.core.arrays import length
+from solocap.core.capture import capture as solve_take
+from solocap.core.editing.doubt import gaps, unseen
 from solocap.core.errors import SolocapError
-from solocap.core.evidence import enough_joints
-from solocap.core.lifting.bases import EDGES
-from solocap.core.review import gaps, unseen
+from solocap.core.evidence.keypoints import enough_joints
+from solocap.core.geometry.arrays import length
+from solocap.core.lifting.anatomy import EDGES
 from solocap.core.settings import WHOLE, Reading, Settings
-from solocap.core.solve import solve
 
 
 class Reel:
@@ -80,10 +80,14 @@ def encode(
 
 
 def assert_same(evidence, plain):
-    assert (evidence.frame_count, evidence.fps, len(evidence.cuts)) == (12, 30, 0)
-    scale = np.divide(plain.image_size, evidence.image_size)
+    assert (evidence.timeline.frame_count, evidence.timeline.fps, len(evidence.recording.cuts)) == (
+        12,
+        30,
+        0,
+    )
+    scale = np.divide(plain.recording.image_size, evidence.recording.image_size)
     assert scale[0] == pytest.approx(scale[1], rel=0.01)
-    assert length(evidence.pixels * scale - plain.pixels)[:, :12].mean() < 3
+    assert length(evidence.track.pixels * scale - plain.track.pixels)[:, :12].mean() < 3
 
 
 @pytest.mark.parametrize(
@@ -120,14 +124,21 @@ def test_an_image_sequence_is_a_video_and_a_photograph_one_pose(images, plain, t
         jpeg[:2] + b"\xff\xe1\0" + bytes([len(exif) + 2]) + exif + jpeg[2:]
     )
     take = capture(tmp_path / "photo.jpg", Reading(), Settings())
-    assert length(take.evidence.pixels[0] - plain.pixels[0])[:12].mean() < 4
-    assert (len(take.keyed_motion().root), take.candidates.searched[0]) == (1, True)
+    assert length(take.evidence.track.pixels[0] - plain.track.pixels[0])[:12].mean() < 4
+    assert (len(take.keyed_motion().root), 0 in take.performance.finds.searched) == (
+        1,
+        True,
+    )
 
 
 def test_keys_follow_the_timestamps_of_a_variable_rate(images, tmp_path):
     stamps = [*range(10), *range(10, 30, 3), *range(30, 40)]
     evidence = seen(Video(encode(tmp_path / "a.mp4", [images[i] for i in stamps], stamps=stamps)))
-    assert (evidence.times * 30, evidence.frame_count, len(evidence.cuts)) == (
+    assert (
+        evidence.recording.times * 30,
+        evidence.timeline.frame_count,
+        len(evidence.recording.cuts),
+    ) == (
         pytest.approx(stamps),
         40,
         0,
@@ -139,7 +150,10 @@ def test_keys_follow_the_timestamps_of_a_variable_rate(images, tmp_path):
 )
 def test_any_rate_lasts_as_long_as_it_did_in_life(fps, slow_motion, looks, keys, images):
     evidence = seen(Reel(images[:8], fps), slow_motion=slow_motion)
-    assert (len(evidence.times), len(solve(evidence, Settings()).keyed_motion().root)) == (
+    assert (
+        len(evidence.recording.times),
+        len(solve_take(evidence, Settings()).keyed_motion().root),
+    ) == (
         looks,
         keys,
     )
@@ -147,8 +161,8 @@ def test_any_rate_lasts_as_long_as_it_did_in_life(fps, slow_motion, looks, keys,
 
 def test_a_trim_reads_only_its_frames_and_a_draft_every_second(plain):
     evidence = seen(Video(DEMO_CLIP), trim=(0.2, 0.3))
-    assert (evidence.start, evidence.frame_count) == (pytest.approx(0.2), 4)
-    assert length(evidence.pixels - plain.pixels[6:10])[:, :12].mean() < 4
+    assert (evidence.timeline.start, evidence.timeline.frame_count) == (pytest.approx(0.2), 4)
+    assert length(evidence.track.pixels - plain.track.pixels[6:10])[:, :12].mean() < 4
     draft = seen(Video(DEMO_CLIP), "draft", trim=(0, 0.4))
     assert (len(draft.times), draft.frame_count) == (7, 13)
 
@@ -168,7 +182,7 @@ def crossing(images):
     bones = [*EDGES, (0, 9), (3, 6), (12, 12)]
     size, made = images[0].shape[1::-1], []
     for image, points, shift in zip(
-        images, seen(Reel(images)).pixels, np.linspace(-170, 170, len(images))
+        images, seen(Reel(images)).track.pixels, np.linspace(-170, 170, len(images))
     ):
         cut_out, picture = np.zeros(size[::-1], "u1"), np.full_like(image, 150)
         for bone in bones:
@@ -188,8 +202,10 @@ def test_two_people_who_cross_each_keep_their_own_take(images):
     assert len(find_identities(detector(), footage, WHOLE)) == 2
     for person, way in ((1, 1), (2, -1)):
         evidence = seen(footage, person=person)
-        across = way * (evidence.pixels[:, :12, 0].mean(1) - evidence.image_size[0] / 2)
-        assert enough_joints(evidence.confidence)[[0, -1]].all()
+        across = way * (
+            evidence.track.pixels[:, :12, 0].mean(1) - evidence.recording.image_size[0] / 2
+        )
+        assert enough_joints(evidence.track.confidence)[[0, -1]].all()
         assert across[0] < -100 and across[-1] > 100
     with pytest.raises(SolocapError, match="no person 3: 2 found"):
         seen(footage, person=3)
@@ -208,7 +224,7 @@ def test_a_dancer_comes_before_their_reflection(images):
     people = find_identities(detector(), footage, WHOLE)
     on_the_left = [{a.next_box.centre[0] < 320 for a in each.appearances} for each in people]
     assert on_the_left == [{True}, {False}]
-    assert (seen(footage).pixels[:, :12, 0].mean(1) < 320).all()
+    assert (seen(footage).track.pixels[:, :12, 0].mean(1) < 320).all()
 
 
 def test_a_persons_number_holds_whatever_the_trim(images):
@@ -217,18 +233,18 @@ def test_a_persons_number_holds_whatever_the_trim(images):
     footage = Reel([side_by_side(a, b, 1) for a, b in zip(images[:18], others)])
     for person, on_the_left in ((1, True), (2, False)):
         evidence = seen(footage, "draft", trim=(0.45, 0.55), person=person)
-        assert ((evidence.pixels[:, :12, 0].mean(1) < 320) == on_the_left).all()
+        assert ((evidence.track.pixels[:, :12, 0].mean(1) < 320) == on_the_left).all()
 
 
 def test_a_stall_is_no_cut(images):
     evidence = seen(Reel([*images[10:22], *[images[21]] * 8, *images[30:42]]))
-    assert evidence.times * 30 == pytest.approx([*range(12), *range(20, 32)])
-    assert not len(evidence.cuts)
+    assert evidence.recording.times * 30 == pytest.approx([*range(12), *range(20, 32)])
+    assert not len(evidence.recording.cuts)
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_held_and_marked(images):
     blank = np.isin(range(90), [10, 11, *range(35, 65)])
-    take = solve(
+    take = capture(
         seen(Reel([np.full_like(i, 110) if b else i for i, b in zip(images, blank)])), Settings()
     )
     assert gaps(take)[:65].tolist() == blank[:65].tolist() and not gaps(take)[69:].any()
@@ -239,11 +255,11 @@ def test_a_short_gap_is_bridged_and_a_long_one_held_and_marked(images):
 
 @pytest.mark.parametrize("resumes", [28, 46, 73])
 def test_a_jump_cut_amid_fast_motion_is_found(resumes, images):
-    assert seen(Reel(images[8:20] + images[resumes : resumes + 12])).cuts.tolist() == [12]
+    assert seen(Reel(images[8:20] + images[resumes : resumes + 12])).recording.cuts.tolist() == [12]
 
 
 def test_a_waist_up_crop_has_calm_legs_that_are_marked(images):
-    take = solve(seen(Reel([image[:270] for image in images[:45]])), Settings())
+    take = capture(seen(Reel([image[:270] for image in images[:45]])), Settings())
     assert unseen(take)[:, ::2].all()
     assert length(np.diff(take.motion.places()[:, 13] - take.motion.root, axis=0)).max() < 0.03
 
@@ -256,7 +272,7 @@ def test_someone_small_or_lying_is_found_and_kept(change, images):
         ]
     else:
         changed = [np.rot90(image) for image in images[:10]]
-    assert enough_joints(seen(Reel(changed)).confidence).all()
+    assert enough_joints(seen(Reel(changed)).track.confidence).all()
 
 
 def test_a_rotation_tag_of_a_real_phone_is_applied(shared):
@@ -264,16 +280,23 @@ def test_a_rotation_tag_of_a_real_phone_is_applied(shared):
         seen(Video(shared / "footage" / n))
         for n in ("basketball_portrait.mp4", "basketball_rotation_tag.mov")
     )
-    assert tagged.image_size == plain.image_size == (1080, 1920)
-    assert np.median(length(tagged.pixels - plain.pixels)) < 10
+    assert tagged.image_size == plain.recording.image_size == (1080, 1920)
+    assert np.median(length(tagged.pixels - plain.track.pixels)) < 10
 
 
 def test_a_trimmed_clip_has_the_frames_that_play(shared):
     evidence = seen(Video(shared / "footage/trimmed_phone_clip.mp4"))
-    assert (evidence.frame_count, evidence.fps, evidence.times[0]) == (75, 60, 0)
+    assert (evidence.timeline.frame_count, evidence.timeline.fps, evidence.recording.times[0]) == (
+        75,
+        60,
+        0,
+    )
 
 
 def test_the_cuts_of_a_real_edit_are_found(shared):
     evidence = seen(Video(shared / "footage/walk_styles_cuts.mp4"), trim=(2, 8))
-    frames = evidence.footage_time(evidence.times[evidence.cuts]) * evidence.fps
+    frames = (
+        evidence.timeline.footage_seconds(evidence.recording.times[evidence.recording.cuts])
+        * evidence.timeline.fps
+    )
     assert frames == pytest.approx([105, 218], abs=0.5)

@@ -15,7 +15,7 @@ from solocap.blender_addon.footage.keypoints import read_keypoints
 from solocap.blender_addon.footage.sources import clips_in
 from solocap.blender_addon.jobs.pipeline import capture
 from solocap.core.errors import SolocapError
-from solocap.core.evidence import POINTS
+from solocap.core.evidence.keypoints import KEYPOINTS
 from solocap.core.settings import Reading, Settings
 
 READING = Reading(30, puppet.SIZE)
@@ -64,7 +64,7 @@ def write(form, frames, folder):
                 {"image_id": f, "category_id": 1, "keypoints": p[::-1].ravel().tolist()}
                 for f, p in everyone
             ],
-            "categories": [{"id": 1, "keypoints": POINTS[:12][::-1]}],
+            "categories": [{"id": 1, "keypoints": KEYPOINTS.names[:12][::-1]}],
         },
         "alphapose": [
             {"image_id": f"{frame}.jpg", "keypoints": flat(person, count=26)}
@@ -80,7 +80,7 @@ def write(form, frames, folder):
 
 def people_of(joints, **camera):
     return np.dstack(
-        [puppet.film(joints, **camera).pixels[:, :12], np.full((len(joints), 12), 0.75)]
+        [puppet.film(joints, **camera).track.pixels[:, :12], np.full((len(joints), 12), 0.75)]
     )
 
 
@@ -101,8 +101,8 @@ def test_every_format_gives_the_same_points_with_gaps_and_lost_joints(form, empt
     with tempfile.TemporaryDirectory() as folder:
         frames = [[] if frame in empty else [each] for frame, each in enumerate(written)]
         evidence = read_keypoints(write(form, frames, Path(folder)), READING)
-    assert (np.dstack([evidence.pixels, evidence.confidence])[:, :12] == person).all()
-    assert not evidence.confidence[:, 12:].any()
+    assert (np.dstack([evidence.track.pixels, evidence.track.confidence])[:, :12] == person).all()
+    assert not evidence.track.confidence[:, 12:].any()
 
 
 def test_two_people_who_cross_and_hide_each_other_stay_apart(tmp_path):
@@ -115,8 +115,10 @@ def test_two_people_who_cross_and_hide_each_other_stay_apart(tmp_path):
     path = write("alphapose", frames, tmp_path)
     for number, person in enumerate((near, far), 1):
         evidence = read_keypoints(path, Reading(30, puppet.SIZE, person=number))
-        found = evidence.confidence[:, 0] > 0
-        assert (evidence.pixels[found, :12] == person[found, :, :2]).all() and found.sum() >= 81
+        found = evidence.track.confidence[:, 0] > 0
+        assert (
+            evidence.track.pixels[found, :12] == person[found, :, :2]
+        ).all() and found.sum() >= 81
 
 
 def test_a_persons_number_holds_whatever_the_trim(tmp_path):
@@ -125,8 +127,8 @@ def test_a_persons_number_holds_whatever_the_trim(tmp_path):
     path = write("alphapose", frames, tmp_path)
     for number, person in enumerate((first, second), 1):
         evidence = read_keypoints(path, replace(READING, trim=(1.4, 1.9), person=number))
-        assert (evidence.pixels[0, :12] == person[42, :, :2]).all()
-    assert read_keypoints(path, replace(READING, trim=(1.7, 1.9))).person == 2
+        assert (evidence.track.pixels[0, :12] == person[42, :, :2]).all()
+    assert read_keypoints(path, replace(READING, trim=(1.7, 1.9))).track.person == 2
     with pytest.raises(SolocapError, match="person 2 is not in the trimmed part"):
         read_keypoints(path, replace(READING, trim=(0, 1), person=2))
 
@@ -164,16 +166,16 @@ def test_frames_are_ordered_and_timed_by_their_file_names(form, kept, tmp_path):
     source = write_numbered(form, {frame: person[frame] for frame in kept}, tmp_path)
     assert clips_in(tmp_path) == [source]
     evidence = read_keypoints(source, READING)
-    seen = evidence.confidence[:, 0] > 0
-    assert evidence.frame_count == 25
-    assert evidence.times[seen] * 30 == pytest.approx(list(kept))
-    assert (evidence.pixels[seen, :12] == person[list(kept), :, :2]).all()
+    seen = evidence.track.confidence[:, 0] > 0
+    assert evidence.timeline.frame_count == 25
+    assert evidence.recording.times[seen] * 30 == pytest.approx(list(kept))
+    assert (evidence.track.pixels[seen, :12] == person[list(kept), :, :2]).all()
 
 
 def test_repeated_keypoints_are_left_out(tmp_path):
     person = people_of(puppet.walk(0.5)).repeat(2, axis=0)
     evidence = read_keypoints(write("coco", person[:, None], tmp_path), READING)
-    assert evidence.times * 30 == pytest.approx(range(0, 30, 2))
+    assert evidence.recording.times * 30 == pytest.approx(range(0, 30, 2))
 
 
 @pytest.mark.parametrize("form", ["coco", "alphapose"])
@@ -186,7 +188,9 @@ def test_points_outside_the_picture_are_refused_until_its_size_is_given(form, tm
 
 def test_a_leap_of_the_whole_body_is_a_cut(tmp_path):
     person = people_of(np.concatenate([puppet.walk(1), puppet.walk(1) - (1.5, 0, 0)]))
-    assert read_keypoints(write("coco", person[:, None], tmp_path), READING).cuts.tolist() == [30]
+    assert read_keypoints(
+        write("coco", person[:, None], tmp_path), READING
+    ).recording.cuts.tolist() == [30]
 
 
 def test_whole_body_annotations_bring_feet_and_hands(tmp_path):
@@ -197,7 +201,9 @@ def test_whole_body_annotations_bring_feet_and_hands(tmp_path):
             np.column_stack([np.arange(1, 22), np.ones((21, 2))]).ravel().tolist()
         )
     (tmp_path / "a.json").write_text(json.dumps(document))
-    found = dict(zip(POINTS, read_keypoints(tmp_path / "a.json", READING).pixels[0, :, 0]))
+    found = dict(
+        zip(KEYPOINTS.names, read_keypoints(tmp_path / "a.json", READING).track.pixels[0, :, 0])
+    )
     names = (
         "left_toe",
         "left_heel",

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import unit
-from solocap.core.body import LIMBS, SOLES, Body, to_world
+from solocap.core.body import LIMBS, SKELETON, SOLES, Body
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import unit
 from tools.motion_data.corpus import build
 from tools.motion_data.shots import ShotDrawer
 
@@ -36,7 +36,7 @@ def test_a_bvh_file_with_its_arms_down_is_conformed(tmp_path):
 
     corpus = build(tmp_path)
     places = corpus.root[:, None] + Body.standard().place(
-        to_world(rot.from_quaternion(corpus.local))
+        SKELETON.to_world(rot.from_quaternion(corpus.local))
     )
     bones = unit(np.diff(places[-1, LIMBS], axis=1))
     assert len(places) == pytest.approx(60, abs=1)

@@ -12,11 +12,11 @@ from solocap import api
 from solocap.blender_addon.cli import main
 from solocap.blender_addon.jobs.job import Options
 from solocap.blender_addon.jobs.pipeline import solved_again
-from solocap.core.motion.choices import Choices, Pick
-from solocap.core.review import shortfall
-from solocap.core.revise import with_choices
+from solocap.core.capture import capture
+from solocap.core.editing.doubt import shortfall
+from solocap.core.editing.picks import pick_at
+from solocap.core.editing.revise import with_edits
 from solocap.core.settings import Settings, Smoothing
-from solocap.core.solve import solve
 
 STORED = Settings(1.9, 35.0, False, Smoothing(3, 3, 3, 3), search="off")
 
@@ -80,18 +80,19 @@ def test_only_the_default_person_gives_way_to_whoever_is_in_the_trim(walk, capsy
     del document["annotations"][:4]
     Path("walk.json").write_text(json.dumps(document))
     assert run("walk.json --fps 30 --trim :0.1 -o a.solocap") == 0
-    assert api.read_take("a.solocap").evidence.person == 2
+    assert api.read_take("a.solocap").evidence.track.person == 2
     assert run("walk.json --fps 30 --trim :0.1 -o b.solocap --person 1") == 1
     assert "person 1 is not in the trimmed part" in capsys.readouterr().err
 
 
 def test_another_search_applies_to_a_take_and_spares_its_picks():
-    searched = solve(puppet.film(puppet.walk(0.3)), Settings(search="all"))
-    picked, _ = with_choices(searched, Choices((Pick(2, 1, 2, 2),)))
+    searched = capture(puppet.film(puppet.walk(0.3)), Settings(search="all"))
+    picked, _ = with_edits(searched, [pick_at(searched, 2, 1)])
     again = solved_again(picked, Settings(search="off"))
-    assert searched.candidates.searched.all()
-    assert np.flatnonzero(again.candidates.searched).tolist() == [2]
-    assert np.array_equal(again.candidates.joints[2], picked.candidates.joints[2])
+    assert searched.performance.finds.searched.tolist() == list(range(9))
+    assert not len(again.performance.finds.searched)
+    assert again.performance.edits == picked.performance.edits
+    assert np.array_equal(again.motion.local, picked.motion.local)
 
 
 @pytest.mark.parametrize(
@@ -154,8 +155,7 @@ def test_a_poor_result_says_so_also_when_it_is_skipped(tmp_path, monkeypatch, ca
 
 
 def test_doubt_makes_a_result_poor_until_it_is_picked(walk_take):
-    candidates = replace(walk_take.candidates, doubt=np.full_like(walk_take.candidates.doubt, 0.5))
-    doubtful = replace(walk_take, candidates=candidates)
+    doubtful = puppet.with_lifted(walk_take, "candidates", doubt=np.full((90, 4), 0.5))
     assert shortfall(walk_take) is None
     assert shortfall(doubtful).finding == "the pose is doubtful in 100% of the clip"
-    assert shortfall(replace(doubtful, choices=Choices((Pick(0, 0, 0, 80),)))) is None
+    assert shortfall(doubtful.revised(edits=(pick_at(doubtful, 40, 0),))) is None

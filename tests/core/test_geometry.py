@@ -1,23 +1,23 @@
-"""Rotations, the body, its Jacobians and the banded solver."""
+"""Rotations, the body and the banded solver."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import fill_gaps, unit
 from solocap.core.body import (
     HINGE_AXES,
     LIMBS,
     OPPOSITE,
+    SKELETON,
     Body,
+    bend_limbs,
     mirror_rotations,
-    to_world,
 )
-from solocap.core.limbs import bend_limbs
-from solocap.core.motion import joints
-from solocap.core.motion.banded import REACH, Banded
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import fill_gaps, unit
+from solocap.core.geometry.banded import BANDWIDTH, Banded
+from solocap.core.geometry.skeleton import State
 
 
 @pytest.fixture
@@ -27,8 +27,9 @@ def rng():
 
 @pytest.fixture
 def local(rng):
-    angles = rng.uniform(joints.LOW.clip(-1.5), joints.HIGH.clip(None, 1.5), (6, len(joints.BONE)))
-    return joints.turns(angles)
+    angles = rng.uniform(*SKELETON.limits.clip(-1.5, 1.5), (6, len(SKELETON.dof_bones)))
+    root = rot.from_vector(rng.normal(size=(6, 3)))
+    return State(SKELETON, SKELETON.offsets, np.zeros((6, 3)), root, angles).local
 
 
 def test_rotation_vectors_agree_with_scipy(rng):
@@ -58,14 +59,14 @@ def test_gaps_are_bridged_and_ends_held():
 
 
 def test_a_mirrored_pose_has_mirrored_sites(local):
-    body, world = Body.standard(), to_world(local)
+    body, world = Body.standard(), SKELETON.to_world(local)
     assert_allclose(
         body.place(mirror_rotations(world)), body.place(world)[:, OPPOSITE] * (-1, 1, 1), atol=1e-9
     )
 
 
 def test_limbs_are_recovered_from_their_joints(local):
-    world = to_world(local)
+    world = SKELETON.to_world(local)
     hinges = rot.rotate(world[:, LIMBS[:, 0]], HINGE_AXES)
     found = bend_limbs(Body.standard().place(world)[:, LIMBS], hinges, trust=0.3)
     assert_allclose(found, world[:, LIMBS[:, :2]], atol=1e-6)
@@ -81,33 +82,13 @@ def test_euler_angles_spell_the_rotation_and_run_on(order):
     assert abs(np.diff(angles, axis=0)).max() < 1.2
 
 
-def test_jacobians_match_finite_differences(local, rng):
-    body, world = Body.standard(), to_world(local)
-    step = 1e-6 * rng.normal(size=(len(local), len(joints.BONE)))
-    after = to_world(local @ joints.turns(step))
-    axes = joints.axes_of(world)
-    spins = joints.spins(axes, np.arange(local.shape[1]))
-    change = body.place(after) - body.place(world)
-    assert sorted(np.concatenate([chain.sites for chain in joints.CHAINS])) == list(
-        range(change.shape[1])
-    )
-    for chain in joints.CHAINS:
-        moves = joints.moves(body.place(world), axes, chain)[..., 3:]
-        assert_allclose(
-            rot.rotate(moves, step[:, None, chain.freedoms]), change[:, chain.sites], atol=1e-10
-        )
-    assert_allclose(
-        rot.rotate(spins, step[:, None]), rot.to_vector(after @ rot.inverse(world)), atol=1e-10
-    )
-
-
 def test_banded_solve_matches_a_dense_one(rng):
     frames, size = 7, 4
     frame = np.arange(frames * size) // size
-    dense = rng.normal(size=(len(frame),) * 2) * (abs(frame[:, None] - frame) < REACH)
+    dense = rng.normal(size=(len(frame),) * 2) * (abs(frame[:, None] - frame) < BANDWIDTH)
     dense = dense + dense.T + 30 * np.eye(len(frame))
-    padded = np.pad(dense, ((0, 0), (0, REACH * size))).reshape(frames, size, -1, size)
+    padded = np.pad(dense, ((0, 0), (0, BANDWIDTH * size))).reshape(frames, size, -1, size)
     matrix = Banded(frames, size)
-    matrix.blocks[:] = [padded[i, :, i : i + REACH] for i in range(frames)]
+    matrix.blocks[:] = [padded[i, :, i : i + BANDWIDTH] for i in range(frames)]
     right = rng.normal(size=(frames, size))
     assert_allclose(matrix.solve(right).ravel(), np.linalg.solve(dense, right.ravel()))

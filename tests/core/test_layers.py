@@ -28,6 +28,17 @@ def test_core_imports_only_numpy_scipy_and_cma():
     assert {name.split(".")[0] for name in others} - standard <= {"numpy", "scipy", "cma"}
 
 
+CORE_LAYERS = ["geometry", "body", "evidence", "lifting", "search", "calibration", "motion"]
+CORE_LAYERS += ["take", "editing", "capture", "storage", "retarget"]
+
+
+@pytest.mark.parametrize("layer", CORE_LAYERS)
+def test_a_part_of_the_core_imports_none_above_it(layer):
+    above = tuple(f"solocap.core.{name}" for name in CORE_LAYERS[CORE_LAYERS.index(layer) + 1 :])
+    pattern = f"core/{layer}/**/*.py" if (ROOT / "core" / layer).is_dir() else f"core/{layer}.py"
+    assert not [name for name in imports(pattern) if name.startswith(above)]
+
+
 LAYERS = ["system", "footage", "scene", "jobs", "cli", "ui"]
 
 

@@ -6,18 +6,17 @@ import numpy as np
 import pytest
 
 import puppet
-from solocap.core import rotations as rot
-from solocap.core.arrays import length
 from solocap.core.body import JOINTS
-from solocap.core.evidence import points
-from solocap.core.lifting.anatomy import is_possible
-from solocap.core.lifting.bases import centred, edge_lengths, shipped_bases
-from solocap.core.lifting.descriptions import describe
-from solocap.core.lifting.mistakes import undone
-from solocap.core.lifting.sparse import Problem, Terms, lift
-from solocap.core.motion.selection import select
+from solocap.core.capture import capture
+from solocap.core.editing.descriptions import describe
+from solocap.core.evidence.keypoints import KEYPOINTS
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import centred, length
+from solocap.core.lifting.ambiguities import ambiguous_poses
+from solocap.core.lifting.anatomy import edge_lengths, is_possible
+from solocap.core.lifting.selection import select
+from solocap.core.lifting.sparse import Problem, Weights, lift, shipped_bases
 from solocap.core.settings import Settings
-from solocap.core.solve import solve
 
 
 @pytest.fixture
@@ -36,7 +35,7 @@ def lifted(truth, points=None, weights=1.0, terms=None):
         np.ones(3),
         np.zeros(1),
     )
-    return lift(problem, shipped_bases(), terms or Terms()).joints
+    return lift(problem, shipped_bases(), terms or Weights()).joints
 
 
 def test_the_shipped_bases_are_200_unit_vectors():
@@ -53,7 +52,7 @@ def test_l1_shrugs_off_a_stray_joint_better_than_l2(truth):
     points = truth[..., :2].copy()
     points[..., puppet.HIP[0], 0] += 0.5
     l1 = lifted(truth, points)
-    l2 = lifted(truth, points, weights=25.0, terms=Terms(rounding=1.0))
+    l2 = lifted(truth, points, weights=25.0, terms=Weights(rounding=1.0))
     assert puppet.pose_error(l1, truth) < 0.7 * puppet.pose_error(l2, truth)
 
 
@@ -67,7 +66,9 @@ def test_diversity_parts_candidates_that_would_end_alike(truth):
     twice = truth.repeat(2, axis=1)
     twice[:, 1, puppet.WRIST, :2] += 0.005
     apart = [
-        np.linalg.norm(np.diff(lifted(twice, terms=Terms(diversity=weight)), axis=1), axis=(-1, -2))
+        np.linalg.norm(
+            np.diff(lifted(twice, terms=Weights(diversity=weight)), axis=1), axis=(-1, -2)
+        )
         for weight in (0.0, 20.0)
     ]
     assert apart[0].max() < 0.08
@@ -75,12 +76,17 @@ def test_diversity_parts_candidates_that_would_end_alike(truth):
 
 
 def test_every_frame_has_eight_different_and_possible_bodies(walk_take):
-    joints, lengths = walk_take.candidates.joints, edge_lengths(walk_take.body.rest[JOINTS])
-    assert np.isfinite(walk_take.candidates.costs).sum(1).tolist() == [8] * len(joints)
+    joints, lengths = (
+        walk_take.performance.lifting.candidates.joints,
+        edge_lengths(walk_take.performance.lifting.body.rest[JOINTS]),
+    )
+    assert np.isfinite(walk_take.performance.lifting.candidates.costs).sum(1).tolist() == [8] * len(
+        joints
+    )
     assert (length(joints[:, :, None] - joints[:, None]).max(-1) + np.eye(8)).min() >= 0.1
     assert abs(edge_lengths(joints) - lengths)[..., :10].max() < 1e-4
     assert is_possible(joints, lengths).all()
-    assert (np.diff(walk_take.candidates.costs[:, 1:]) >= 0).all()
+    assert (np.diff(walk_take.performance.lifting.candidates.costs[:, 1:]) >= 0).all()
 
 
 def test_a_backward_knee_or_a_hand_in_the_chest_is_no_body():
@@ -94,7 +100,7 @@ def test_a_backward_knee_or_a_hand_in_the_chest_is_no_body():
 
 def test_candidates_are_described_by_what_differs():
     first = centred(puppet.walk(heading=20)[0] @ rot.camera_axes(rot.Y, rot.Z).T)
-    poses = np.array([first, first, *undone(first[None], np.zeros((1, 4, 3)))[0, [4, 6]]])
+    poses = np.array([first, first, *ambiguous_poses(first[None], np.zeros((1, 4, 3)))[0, [4, 6]]])
     poses[1, puppet.WRIST[0], 2] -= 0.2
     assert describe(poses) == [
         "best guess",
@@ -106,10 +112,12 @@ def test_candidates_are_described_by_what_differs():
 
 
 def test_a_limb_that_is_seen_badly_is_doubted_more(walk_take):
-    evidence = puppet.without(walk_take.evidence, slice(35, 55), points("elbow", "wrist")[:2])
-    doubt = solve(evidence, Settings()).candidates.doubt
+    evidence = puppet.without(
+        walk_take.evidence, slice(35, 55), KEYPOINTS.paired("elbow", "wrist")[:2]
+    )
+    doubt = capture(evidence, Settings()).performance.lifting.candidates.doubt
     assert doubt[40:50, 1].mean() > 2 * max(
-        walk_take.candidates.doubt[40:50, 1].mean(), doubt[40:50, 0].mean()
+        walk_take.performance.lifting.candidates.doubt[40:50, 1].mean(), doubt[40:50, 0].mean()
     )
 
 

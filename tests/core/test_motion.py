@@ -1,36 +1,30 @@
 """The whole solve, on scripted motion whose truth is known."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import puppet
-from solocap.core import rotations as rot
-from solocap.core.arrays import dot, length, unit
 from solocap.core.body import (
-    BONES,
     CONTACTS,
     HINGE_AXES,
     JOINTS,
     LIMBS,
     SOLES,
-    Body,
     paired,
     sites,
-    to_world,
 )
-from solocap.core.camera import Lens
+from solocap.core.capture import capture, with_settings
+from solocap.core.editing.doubt import unseen
 from solocap.core.errors import SolocapError
-from solocap.core.evidence import OPPOSITE_POINTS, points
-from solocap.core.motion.whole_clip import Goals, fit
-from solocap.core.review import unseen
+from solocap.core.evidence.camera import Lens
+from solocap.core.evidence.keypoints import KEYPOINTS
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import dot, length, unit
 from solocap.core.settings import Settings, Smoothing
-from solocap.core.solve import solve
 
 
 def places(evidence, **settings):
-    return solve(evidence, Settings(**settings)).keyed_motion().places()
+    return capture(evidence, Settings(**settings)).keyed_motion().places()
 
 
 def travel(hips):
@@ -49,7 +43,7 @@ def degrees(a, b):
 @pytest.mark.parametrize("heading", [90, 0, -140])
 def test_a_walk_travels_on_the_floor_with_planted_feet(heading):
     truth = puppet.walk(heading=heading)
-    motion = solve(puppet.film(truth), Settings()).motion
+    motion = capture(puppet.film(truth), Settings()).motion
     found = motion.places()
     assert length(travel(motion.root) - travel(truth[:, puppet.HIP].mean(1))) < 0.45
     assert motion.root[0, :2] == pytest.approx([0, 0])
@@ -128,18 +122,18 @@ def test_plumb_lines_set_the_up_direction():
     axes = rot.camera_axes(np.array([0, np.cos(pitch), np.sin(pitch)]), rot.Z)
     posts = np.array([[(x, 2, 0), (x, 2, 2)] for x in np.linspace(-3, 3, 12)])
     edges = Lens(30, puppet.SIZE).project((posts - eye) @ axes.T)
-    evidence = replace(
+    evidence = puppet.altered(
         puppet.film(puppet.punch(), eye, pitch=-22),
         edges=edges,
         edge_frames=np.zeros(len(edges), int),
     )
-    assert degrees(solve(evidence, Settings(focal=30)).camera.axes[0, :, 2], axes[:, 2]) < 1
+    assert degrees(capture(evidence, Settings(focal=30)).camera.path.axes[0, :, 2], axes[:, 2]) < 1
 
 
 @pytest.mark.parametrize(("focal", "distance"), [(20, 4), (60, 8)])
 def test_the_lens_is_estimated_from_a_walk(focal, distance):
     evidence = puppet.film(puppet.walk(4, heading=30), (0, -distance, 1.2), focal=focal)
-    assert solve(evidence, Settings()).lens.focal == pytest.approx(focal, rel=0.25)
+    assert capture(evidence, Settings()).camera.focal == pytest.approx(focal, rel=0.25)
 
 
 def test_a_pan_is_not_the_performers_motion():
@@ -168,15 +162,17 @@ def test_a_hold_is_still_and_a_punch_is_fast():
 
 
 def test_a_nod_outlives_the_default_smoothing():
-    body, head = Body.standard(), sites("Head")[0]
+    take, head = capture(puppet.film(puppet.punch()[[0] * 60]), Settings()), sites("Head")[0]
     nod = 0.17 * np.sin(np.pi * np.clip(np.arange(-20, 40) / 16, 0, 1)) ** 2
-    rotations, root = np.tile(np.eye(3), (60, len(BONES), 1, 1)), np.tile(body.rest[0], (60, 1))
-    rotations[:, head] = rot.from_vector(nod[:, None] * rot.X)
-    precision, free = np.tile(np.eye(3) / 0.015**2, (60, 12, 1, 1)), np.zeros((60, len(CONTACTS)))
-    goals = Goals(root, rotations, np.tile(body.rest[JOINTS], (60, 1, 1)), precision, free, free)
+    rotations = take.performance.lifting.proposal.rotations.copy()
+    rotations[:, head] = rotations[30, head] @ rot.from_vector(nod[:, None] * rot.X)
+    nodding = puppet.with_lifted(take, "proposal", rotations=rotations)
 
     def depth(smoothing):
-        return np.ptp(rot.angle(to_world(fit(goals, body, 30, smoothing, "standard")[1])[:, head]))
+        found = with_settings(nodding, Settings(1.7, smoothing=smoothing)).motion.rotations()[
+            :, head
+        ]
+        return rot.angle(found @ found[10].T)[10:50].max()
 
     assert depth(Smoothing()) > 0.75 * 0.17
     assert depth(Smoothing(head=8)) < 0.5 * 0.17
@@ -195,7 +191,7 @@ def test_smoothing_acts_on_its_own_body_part():
 
 
 def test_height_scales_the_body_and_its_travel(walk_take):
-    tall = solve(walk_take.evidence, Settings(height=2.0)).motion
+    tall = capture(walk_take.evidence, Settings(height=2.0)).motion
     assert tall.body.height == pytest.approx(2.0)
     assert tall.root == pytest.approx(walk_take.motion.root * 2.0 / walk_take.motion.body.height)
 
@@ -203,9 +199,9 @@ def test_height_scales_the_body_and_its_travel(walk_take):
 @pytest.mark.parametrize("frames", [1, 3, 10])
 def test_swapped_legs_are_put_right(frames):
     truth = puppet.walk(heading=75)
-    evidence, legs = puppet.film(truth, noise=1), points("knee", "ankle")
-    evidence.pixels[40 : 40 + frames, legs] = evidence.pixels[
-        40 : 40 + frames, OPPOSITE_POINTS[legs]
+    evidence, legs = puppet.film(truth, noise=1), KEYPOINTS.paired("knee", "ankle")
+    evidence.track.pixels[40 : 40 + frames, legs] = evidence.track.pixels[
+        40 : 40 + frames, KEYPOINTS.opposite[legs]
     ]
     swapped = slice(40, 40 + frames)
     assert puppet.pose_error(places(evidence)[swapped, JOINTS], truth[swapped]) < 0.06
@@ -228,7 +224,9 @@ def test_a_long_clip_has_no_seam_between_windows():
     ("fps", "frames"), [(30, 1), (30, 2), (6, 9), (24, 20), (60, 41), (240, 50)]
 )
 def test_any_rate_and_length_keys_every_frame(fps, frames):
-    evidence = replace(puppet.film(puppet.squat()[:frames]), times=np.arange(frames) / fps, fps=fps)
+    evidence = puppet.altered(
+        puppet.film(puppet.squat()[:frames]), times=np.arange(frames) / fps, fps=fps
+    )
     found = places(evidence)
     assert len(found) == frames
     assert 0.4 < found[:, 0, 2].min() < found[:, 0, 2].max() + 1e-9 < 1.05
@@ -236,13 +234,14 @@ def test_any_rate_and_length_keys_every_frame(fps, frames):
 
 def test_nobody_at_all_is_an_error():
     with pytest.raises(SolocapError, match="no person"):
-        solve(puppet.without(puppet.film(puppet.squat()), slice(None)), Settings())
+        capture(puppet.without(puppet.film(puppet.squat()), slice(None)), Settings())
 
 
 def test_a_waist_up_shot_has_calm_legs_and_no_walk():
     joints = puppet.punch() + 0.03 * np.sin(np.arange(100) / 9)[:, None, None] * rot.X
-    take = solve(
-        puppet.without(puppet.film(joints), slice(None), points("knee", "ankle")), Settings()
+    take = capture(
+        puppet.without(puppet.film(joints), slice(None), KEYPOINTS.paired("knee", "ankle")),
+        Settings(),
     )
     found = take.motion.places()
     assert unseen(take).all(0).tolist() == [True, False, True, False]
@@ -253,7 +252,7 @@ def test_a_waist_up_shot_has_calm_legs_and_no_walk():
 
 def test_nothing_is_smoothed_across_a_cut_and_the_body_stays_where_it_is():
     evidence = puppet.film(np.concatenate([puppet.walk(1.5), puppet.squat()[45:] - rot.X]))
-    take = solve(replace(evidence, cuts=np.array([45])), Settings())
+    take = capture(puppet.altered(evidence, cuts=np.array([45])), Settings())
     hips = take.keyed_motion(60).root
     assert length(np.diff(hips[:, :2], axis=0)).max() < 0.04
     assert hips[89, 2] - hips[90, 2] > 0.25

@@ -1,6 +1,5 @@
 """The latent pose model, and the search on heat maps."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,19 +7,18 @@ import pytest
 from scipy.special import log_softmax
 
 import puppet
-from solocap.core import rotations as rot
-from solocap.core.arrays import length
 from solocap.core.body import JOINTS
-from solocap.core.lifting.bases import centred, edge_lengths, shipped_bases
+from solocap.core.capture import capture
+from solocap.core.editing.picks import offered_poses, with_search
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import centred, length
+from solocap.core.lifting.anatomy import edge_lengths
 from solocap.core.models import weights_of
-from solocap.core.revise import adding, pick_at, with_choices, with_search
-from solocap.core.search.embedding import Embedding
-from solocap.core.search.evolution import Effort, Searcher
-from solocap.core.search.finishing import finish
-from solocap.core.search.heat import HeatMaps
-from solocap.core.search.latent import LatentModel, shipped_model
+from solocap.core.search.cma_es import Effort, Searcher
+from solocap.core.search.heat_maps import HeatMaps
+from solocap.core.search.latent import Embedding, LatentModel, shipped_model
+from solocap.core.search.schedule import frames_to_search
 from solocap.core.settings import Settings
-from solocap.core.solve import solve
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +60,7 @@ def test_the_shipped_model_gives_a_pose_back_roughly_and_prefers_a_usual_one(pos
         > model.decompress(np.random.default_rng(0).integers(16, size=(50, 5)))[1].mean() + 3
     )
     embedding = Embedding.of(model)
-    assert model.decompress(embedding.states(embedding.spots(states)))[0] == pytest.approx(
+    assert model.decompress(embedding.states(embedding.embed(states)))[0] == pytest.approx(
         back, abs=0.05
     )
     weights = weights_of("parts")["weights"]
@@ -73,49 +71,41 @@ def test_the_search_takes_the_peak_that_a_body_can_reach_and_repeats(poses):
     true, wrist = poses[2], puppet.WRIST[0]
     peaks, heat = true[:, None, :2].repeat(2, axis=1), np.tile([0.9, 0.0], (12, 1))
     peaks[wrist, 0], heat[wrist] = true[wrist, :2] + (0.8, -0.9), (0.7, 0.5)
-    maps, start = HeatMaps(peaks, heat, 0.0), true @ rot.from_vector(0.4 * rot.Y)
+    maps, start = HeatMaps(peaks, heat, np.inf), true @ rot.from_vector(0.4 * rot.Y)
     start[wrist] += (0.15, -0.2, 0)
     searcher = Searcher(
         shipped_model(), weights_of("parts")["weights"], edge_lengths(true), Effort()
     )
     coarse = searcher.search(maps, start[None], 1)
-    found, used = finish(maps, coarse, searcher.lengths, shipped_bases())
-    assert used[wrist] == 1
+    [found] = maps.refine(coarse[None], searcher.lengths)
     assert length(found - true)[wrist] < 0.5 * length(start - true)[wrist]
     assert length((found - true)[:, :2]).mean() < 0.03
     assert (searcher.search(maps, start[None], 1) == coarse).all()
 
 
-def test_a_better_peak_corrects_the_evidence_for_the_whole_clip():
+def test_the_search_offers_the_pose_on_a_better_peak_and_moves_nothing():
     joints, wrist = puppet.turned(puppet.punch()[[0] * 40], 45), puppet.WRIST[0]
     evidence = puppet.film(joints)
-    pixels, peaks = evidence.pixels.copy(), evidence.peaks.copy()
+    pixels, peaks = evidence.track.pixels.copy(), evidence.track.peaks.copy()
     peaks[12:28, wrist, 1] = peaks[12:28, wrist, 0] * (1, 1, 0.6)
     peaks[12:28, wrist, 0, :2] = pixels[12:28, wrist] = pixels[12:28, wrist] + (-110, 150)
-    misled = solve(replace(evidence, pixels=pixels, peaks=peaks), Settings(search="off"))
-    searched, changed = with_search(misled, 18, 22, 5)
-    clean = solve(evidence, Settings()).motion.places()[20, JOINTS[wrist]]
+    misled = capture(puppet.altered(evidence, pixels=pixels, peaks=peaks), Settings(search="off"))
+    searched = with_search(misled, [20])
+    clean = offered_poses(capture(evidence, Settings()), 20, None)[0]
     before, after = (
-        length(take.motion.places()[20, JOINTS[wrist]] - clean) for take in (misled, searched)
+        length((offered_poses(take, 20, None) - clean)[:, wrist, :2]).min()
+        for take in (misled, searched)
     )
     assert after < 0.6 * before
-    assert changed.start <= 18 and searched.candidates.searched[18:23].all()
-
-
-def test_searching_leaves_the_candidates_under_a_pick(walk_take):
-    take, _ = with_choices(
-        walk_take, adding(walk_take.choices, pick_at(walk_take, 45, 7, reach=(44, 46)))
-    )
-    searched, _ = with_search(take, 45, 47, 3)
-    assert (searched.candidates.joints[44:47] == take.candidates.joints[44:47]).all()
+    assert searched.motion is misled.motion
+    assert with_search(searched, [20]) is searched
 
 
 def test_auto_searches_by_a_count_of_work_and_a_photograph_always(walk_take):
-    assert not walk_take.candidates.searched.any()
-    take = solve(puppet.film(puppet.squat()[50:51]), Settings(search="off"))
-    assert take.candidates.searched[0] and len(take.keyed_motion().root) == 1
+    assert not len(walk_take.performance.finds.searched)
+    take = capture(puppet.film(puppet.squat()[50:51]), Settings(search="off"))
+    assert take.performance.finds.searched.tolist() == [0] and len(take.keyed_motion().root) == 1
     assert puppet.pose_error(take.motion.places()[0, JOINTS], puppet.squat()[50]) < 0.06
-    evidence = puppet.without(
-        puppet.film(puppet.walk(34, 0.05)), np.arange(1020) % 60 < 25, slice(3, 6)
-    )
-    assert solve(evidence, Settings()).candidates.searched.sum() == 2
+    doubt = np.zeros((1020, 4))
+    doubt[50::100, 1] = np.linspace(0.2, 0.9, 10)
+    assert frames_to_search("auto", np.ones(1020, bool), doubt, False) == [950, 850]

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, interpolate
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, interpolate
 
 
 def read_played(path: Path, times: FloatArray) -> dict[str, FloatArray]:

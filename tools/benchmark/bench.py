@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from solocap.blender_addon.jobs.pipeline import gather
-from solocap.core.arrays import FloatArray
-from solocap.core.evidence import Evidence
+from solocap.core.capture import capture
+from solocap.core.evidence.tracks import Evidence
+from solocap.core.geometry.arrays import FloatArray
 from solocap.core.settings import Reading, Settings
-from solocap.core.solve import solve
-from solocap.core.take import Take
+from solocap.core.take.take import Take
 
 SETS = ("lab", "stage", "balance", "parkour", "humaneva")
 HARD_SETS = ("stage", "balance", "parkour")
@@ -44,7 +44,7 @@ class Bench:
 
     def takes(self, name: str, search: str = "auto") -> list[tuple[Path, Take]]:
         return [
-            (source, solve(evidence_of(source), Settings(search=search)))
+            (source, capture(evidence_of(source), Settings(search=search)))
             for source in self.sources(name)
         ]
 

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from solocap.blender_addon.system.libraries import STDOUT, silenced
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray
-from solocap.core.body import BONES, HINGE_AXES, LIMBS, Body, paired, sites
-from solocap.core.limbs import bend_limbs
+from solocap.core.body import BONES, HINGE_AXES, LIMBS, Body, bend_limbs, paired, sites
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray
 
 from ..motion_data.corpus import cached_corpus
 from ..motion_data.shots import ShotDrawer

@@ -34,8 +34,8 @@ def _timings(bench: Bench, rig_file: Any) -> dict[str, float]:
     from solocap.blender_addon.scene.stored import Record
     from solocap.blender_addon.scene.takes import add_take, new_rig
     from solocap.blender_addon.ui.reporting import review_of
-    from solocap.core import take_file
     from solocap.core.settings import Keying
+    from solocap.core.storage import take_file
 
     take = take_file.load(long_take(bench).read_bytes())
     record = Record("long", "", Keying(rate=30))

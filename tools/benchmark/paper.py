@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, IntArray
-from solocap.core.lifting.bases import Bases, centred, shipped_bases
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, IntArray, centred
 from solocap.core.lifting.candidates import COUNT
-from solocap.core.lifting.sparse import Lifted, Problem, Terms, lift
-from solocap.core.motion.selection import select
+from solocap.core.lifting.selection import select
+from solocap.core.lifting.sparse import Bases, Lifted, Problem, Weights, lift, shipped_bases
 
 from ..training.bases import learn
 from .bench import Bench, evidence_of, table
@@ -22,7 +21,7 @@ _L2_KNEE = 1.0  # metres: no error reaches it, so all count as squares
 _SHIFTS = range(8, 57, 8)
 
 
-def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Terms, count: int) -> Lifted:
+def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Weights, count: int) -> Lifted:
     """Starts are the mean pose before the level cameras that fit it best.
 
     Equation 5 has several minima, so the first candidate is the lowest that a few starts reach.
@@ -36,9 +35,9 @@ def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Terms, count: int) -
     best = abs(points - scales * flat).sum((-1, -2)).argsort(1)[:, : max(count, _STARTS)]
     points = points / np.take_along_axis(scales, best[..., None, None], 1)
     # L2 gets the weight that L1 gives to small errors, so that the two differ in large ones only.
-    weights = np.full(points.shape[:-1], terms.rounding / Terms().rounding)
+    weights = np.full(points.shape[:-1], terms.rounding / Weights().rounding)
 
-    def solve(order: IntArray, terms: Terms) -> Lifted:
+    def solve(order: IntArray, terms: Weights) -> Lifted:
         chosen = np.arange(len(order))[:, None], order
         seen = points[chosen], weights[chosen]
         problem = Problem(*seen, bases.lengths, views[best[chosen]], np.ones(3), np.zeros(1))
@@ -59,7 +58,7 @@ def report(bench: Bench) -> Iterator[str]:
         "our bases": shipped_bases(),
     }
 
-    def first(bases: Bases, terms: Terms, shift: float = 0.0) -> float:
+    def first(bases: Bases, terms: Weights, shift: float = 0.0) -> float:
         rng, errors = np.random.default_rng(0), []
         for pixels, truth in zip(clips, truths):
             moved, turn = pixels.copy(), rng.uniform(0, 2 * np.pi, len(pixels))
@@ -75,7 +74,7 @@ def report(bench: Bench) -> Iterator[str]:
     for name, bases in both.items():
         figures = []
         for pixels, truth in zip(clips, truths):
-            candidates = from_mean_pose(pixels, bases, Terms(), COUNT)
+            candidates = from_mean_pose(pixels, bases, Weights(), COUNT)
             errors = bench.pose_mm(candidates.joints, truth)
             path = select(candidates.joints, candidates.costs, _SMOOTHNESS)
             figures.append(
@@ -85,17 +84,17 @@ def report(bench: Bench) -> Iterator[str]:
     yield table(["pose_mm", "first candidate", "selection over time", "best of 8"], rows)
 
     variants = {
-        "both": Terms(),
-        "sparsity only": Terms(limbs=0),
-        "limb lengths only": Terms(sparsity=1e-4),
-        "neither": Terms(sparsity=1e-4, limbs=0),
+        "both": Weights(),
+        "sparsity only": Weights(limbs=0),
+        "limb lengths only": Weights(sparsity=1e-4),
+        "neither": Weights(sparsity=1e-4, limbs=0),
     }
     rows = {
         name: [first(bases, terms) for terms in variants.values()] for name, bases in both.items()
     }
     yield table(["pose_mm", *variants], rows)
 
-    norms = {"L1": Terms(), "L2": replace(Terms(), rounding=_L2_KNEE)}
+    norms = {"L1": Weights(), "L2": replace(Weights(), rounding=_L2_KNEE)}
     own = both["HumanEva's bases"]
     rows = {
         name: [first(own, terms, shift) for shift in (0, *_SHIFTS)] for name, terms in norms.items()

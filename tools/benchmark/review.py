@@ -5,14 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import BoolArray, FloatArray, dot, interpolate, length, runs
 from solocap.core.body import JOINTS
-from solocap.core.lifting.bases import centred
-from solocap.core.lifting.second_guess import FAR_OFF
-from solocap.core.motion.choices import WHOLE_BODY
-from solocap.core.revise import adding, pick_at, with_choices
-from solocap.core.take import Take
+from solocap.core.editing.picks import pick_at
+from solocap.core.editing.revise import with_choices
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import (
+    BoolArray,
+    FloatArray,
+    centred,
+    dot,
+    interpolate,
+    length,
+    runs,
+)
+from solocap.core.lifting.hypotheses import FAR_OFF
+from solocap.core.take.edits import WHOLE_BODY, adding
+from solocap.core.take.take import Take
 
 from .bench import HARD_SETS, Bench, table
 
@@ -31,7 +39,7 @@ class Judge:
     def of(cls, bench: Bench, take: Take, truth: dict[str, FloatArray]) -> "Judge":
         true = centred(
             interpolate(
-                np.arange(len(take.candidates)) / take.motion.rate, truth["times"], truth["joints"]
+                np.arange(len(take.timeline)) / take.motion.rate, truth["times"], truth["joints"]
             )
         )
         found = centred(take.motion.places()[:, JOINTS])
@@ -49,15 +57,18 @@ class Judge:
         return dot(found, true) < np.cos(FAR_OFF)
 
     def candidates_mm(self, take: Take) -> FloatArray:
-        return self.bench.pose_mm(take.candidates.joints.astype(float), self.truth[:, None])
+        return self.bench.pose_mm(
+            take.performance.lifting.candidates.joints.astype(float), self.truth[:, None]
+        )
 
     def clicked(self, take: Take, by_limb: bool) -> Take:
         """After a pick of the nearest candidate, on the most doubtful frame, every two seconds."""
-        doubt, rate = take.candidates.doubt.copy(), take.motion.rate
+        doubt, rate = take.performance.lifting.candidates.doubt.copy(), take.motion.rate
         for _ in range(max(round(len(doubt) / rate / _CLICK_S), 1)):
             frame, limb = map(int, np.unravel_index(doubt.argmax(), doubt.shape))
             misses = (
-                take.candidates.joints[frame] @ rot.inverse(take.footing.axes[frame])
+                take.performance.lifting.candidates.joints[frame]
+                @ rot.inverse(take.performance.alignment.axes[frame])
                 - self.truth[frame]
             )
             if by_limb:
@@ -65,7 +76,7 @@ class Judge:
             pick = pick_at(
                 take, frame, int(length(misses).mean(1).argmin()), limb if by_limb else WHOLE_BODY
             )
-            take, _ = with_choices(take, adding(take.choices, pick))
+            take, _ = with_choices(take, adding(take.performance.edits, pick))
             seen = round(_SEEN_S * rate)
             doubt[
                 max(min(pick.first, frame - seen), 0) : max(pick.last, frame + seen) + 1,
@@ -75,7 +86,7 @@ class Judge:
 
 
 def doubtful_fifth(take: Take) -> BoolArray:
-    doubt = take.candidates.doubt.sum(1)
+    doubt = take.performance.lifting.candidates.doubt.sum(1)
     return doubt >= np.percentile(doubt, 80)
 
 
@@ -105,7 +116,9 @@ def _figures(judge: Judge, take: Take) -> FloatArray:
 
 def _row(judged: list[tuple[Judge, Take, FloatArray]]) -> list[float | str]:
     far_off, *counts, first, best, frames = np.sum([figures for _, _, figures in judged], 0)
-    doubt = np.concatenate([take.candidates.doubt.sum(1) for _, take, _ in judged])
+    doubt = np.concatenate(
+        [take.performance.lifting.candidates.doubt.sum(1) for _, take, _ in judged]
+    )
     pooled = np.concatenate([judge.far_off(take) for judge, take, _ in judged])
     pooled = pooled[doubt >= np.percentile(doubt, 80)]
     shares = [f"{count / far_off:.0%}" for count in (pooled.sum(), *counts)]

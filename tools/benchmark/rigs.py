@@ -17,17 +17,17 @@ from solocap.blender_addon.scene.sampling import to_upright
 from solocap.blender_addon.scene.stored import Record
 from solocap.blender_addon.scene.takes import add_take, new_rig
 from solocap.blender_addon.system.libraries import STDERR, STDOUT, silenced
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, dot, length, unit
 from solocap.core.body import JOINTS
+from solocap.core.capture import capture
 from solocap.core.errors import SolocapError
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, dot, length, unit
 from solocap.core.retarget import bone_map
 from solocap.core.retarget.bone_map import LIMB_ROLES, SIDES
 from solocap.core.retarget.skeleton import IDENTITY
 from solocap.core.retarget.target import Target
 from solocap.core.settings import Keying, Settings
-from solocap.core.solve import solve
-from solocap.core.take import Take
+from solocap.core.take.take import Take
 
 from ..fbx_reader import read_fbx
 from .assimp_reader import read_played
@@ -217,7 +217,7 @@ def _hard_rigs(bench: Bench, take: Take) -> str:
 
 
 def report(bench: Bench) -> Iterator[str]:
-    take = solve(evidence_of(bench.folder("stage") / "kicks/video.mp4"), Settings())
+    take = capture(evidence_of(bench.folder("stage") / "kicks/video.mp4"), Settings())
     with silenced(STDOUT), silenced(STDERR):
         tables = [_ordinary_rigs(bench, take), _hard_rigs(bench, take)]
     yield from tables

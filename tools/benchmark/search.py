@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, interpolate, length
-from solocap.core.body import JOINTS
-from solocap.core.lens_estimate import Sight
-from solocap.core.lifting.bases import centred, edge_lengths, shipped_bases, torso_axes
+from solocap.core.body import JOINTS, torso_axes
+from solocap.core.calibration.lens import Sight
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, centred, interpolate, length
+from solocap.core.lifting.anatomy import edge_lengths
+from solocap.core.lifting.sparse import shipped_bases
 from solocap.core.models import weights_of
-from solocap.core.search.campaign import Lifting
-from solocap.core.search.evolution import Effort, Searcher
+from solocap.core.search.cma_es import Effort, Searcher
 from solocap.core.search.finishing import finish
 from solocap.core.search.latent import LatentModel, shipped_model
-from solocap.core.sightings import shots_of
-from solocap.core.take import Take
+from solocap.core.search.schedule import Lifting
+from solocap.core.take.take import Take
 
 from ..training.bases import learn as learn_bases
 from ..training.latent import learn
@@ -60,19 +60,27 @@ def _ideal_detector(bench: Bench, training: dict[str, FloatArray]) -> str:
         model, bases = next(
             each for action, each in learned.items() if action in source.parent.name
         )
-        sight = Sight.of(take.evidence, shots_of(take.evidence)[0], take.lens.focal)
+        sight = Sight.of(take.evidence, take.evidence.shots[0], take.camera.lens.focal)
         truth = Judge.of(bench, take, bench.truth(source)).truth
-        lengths = edge_lengths(take.body.rest[JOINTS])
+        lengths = edge_lengths(take.performance.lifting.body.rest[JOINTS])
         lifting = Lifting(
-            sight.sightings, sight.view, rot.Z, lengths, take.proposal, take.candidates
+            sight.sightings,
+            sight.view,
+            rot.Z,
+            lengths,
+            take.performance.lifting.proposal,
+            take.performance.lifting.candidates,
         )
         searcher = Searcher(model, weights_of("parts")["weights"], lengths, _PAPERS_EFFORT)
         ours = Searcher(shipped_model(), searcher.part_weights, lengths)
         for frame in range(0, len(truth), _EVERY):
-            maps, middle = lifting.heat_maps(frame), take.proposal.joints[frame].mean(0)
-            maps = replace(maps, spread=_IDEAL_PIXELS / take.lens.pixels / maps.nearness)
-            true = truth[frame] @ take.footing.axes[frame]
-            offered = take.candidates[frame : frame + 1]
+            maps, middle = (
+                lifting.heat_maps(frame),
+                take.performance.lifting.proposal.joints[frame].mean(0),
+            )
+            maps = replace(maps, spread=_IDEAL_PIXELS / take.camera.lens.pixels / maps.nearness)
+            true = truth[frame] @ take.performance.alignment.axes[frame]
+            offered = take.performance.lifting.candidates[frame : frame + 1]
             own = offered.joints[np.isfinite(offered.costs)] + middle
             runs = {
                 "the paper's model, from around the truth": (searcher, true[None] + middle, bases),
@@ -93,15 +101,17 @@ def _pixel_errors(take: Take, truth: dict[str, FloatArray]) -> list[float]:
     """Of the detector, the take, and the detector given its best peaks; and two shares."""
     evidence = take.evidence
     seen = (truth["joints"] @ rot.inverse(truth["R"]) + truth["t"][..., None, :]) @ truth["K"].T
-    true = interpolate(evidence.times, truth["times"], seen[..., :2] / seen[..., 2:])
-    found = take.lens.project(
+    true = interpolate(evidence.recording.times, truth["times"], seen[..., :2] / seen[..., 2:])
+    found = take.camera.lens.project(
         (take.motion.places()[:, JOINTS] - take.camera.position[:, None])
         @ rot.inverse(take.camera.axes)
     )
-    found = interpolate(evidence.times, np.arange(len(found)) / take.motion.rate, found)
-    detected = length(evidence.pixels[:, :12] - true)
+    found = interpolate(evidence.recording.times, np.arange(len(found)) / take.motion.rate, found)
+    detected = length(evidence.track.pixels[:, :12] - true)
     peak = np.where(
-        evidence.peaks[..., 2] > 0.1, length(evidence.peaks[..., :2] - true[:, :, None]), np.inf
+        evidence.track.peaks[..., 2] > 0.1,
+        length(evidence.track.peaks[..., :2] - true[:, :, None]),
+        np.inf,
     ).min(-1)
     far = detected > (limit := _FAR_OFF * np.ptp(true, axis=1).max(1).mean())
     best = np.where(far, np.minimum(detected, peak), detected)
@@ -135,7 +145,7 @@ def _on_video(bench: Bench) -> Iterator[str]:
             )
         rows[name] = [
             *np.mean(errors, 0),
-            f"{seconds / sum(len(take.candidates) for _, take in plain):.2f}",
+            f"{seconds / sum(len(take.timeline) for _, take in plain):.2f}",
         ]
         if name == "stage":
             for search, takes in (("off", plain), ("all", searched)):

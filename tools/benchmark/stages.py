@@ -6,19 +6,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from solocap.core.arrays import FloatArray
 from solocap.core.body import JOINTS
-from solocap.core.evidence import Evidence
-from solocap.core.lens_estimate import USUAL_FOCAL
+from solocap.core.calibration.lens import USUAL_FOCAL
+from solocap.core.capture import capture
+from solocap.core.evidence.tracks import Evidence
+from solocap.core.geometry.arrays import FloatArray
 from solocap.core.settings import Settings, Smoothing
-from solocap.core.solve import solve
 
 from .bench import FIGURES, SETS, Bench, table
 
 
 def _limb_joints_only(evidence: Evidence) -> Evidence:
-    limbs = np.arange(evidence.confidence.shape[1]) < len(JOINTS)
-    return replace(evidence, confidence=evidence.confidence * limbs, hints=0 * evidence.hints)
+    limbs = np.arange(evidence.track.confidence.shape[1]) < len(JOINTS)
+    return replace(
+        evidence,
+        confidence=evidence.track.confidence * limbs,
+        hints=0 * evidence.track.visibility_depth,
+    )
 
 
 _WITHOUT_EVIDENCE: dict[str, Callable[[Evidence], Evidence]] = {
@@ -40,18 +44,22 @@ def report(bench: Bench) -> Iterator[str]:
     for name in SETS:
         by_stage, by_change = defaultdict(list), defaultdict(list)
         for source, take in bench.takes(name):
-            found = {"proposal": take.proposal.joints, "sparse lifting": take.candidates.fitted}
+            found = {
+                "proposal": take.performance.lifting.proposal.joints,
+                "sparse lifting": take.performance.lifting.candidates.fitted,
+            }
             for stage, joints in (
                 found | {"whole-clip solve": take.motion.places()[:, JOINTS]}
             ).items():
                 by_stage[stage].append(bench.figures(source, take.motion.rate, joints)[0])
             takes = {"nothing": take}
             takes |= {
-                part: solve(strip(take.evidence), Settings())
+                part: capture(strip(take.evidence), Settings())
                 for part, strip in _WITHOUT_EVIDENCE.items()
             }
             takes |= {
-                part: solve(take.evidence, settings) for part, settings in _WITHOUT_SETTING.items()
+                part: capture(take.evidence, settings)
+                for part, settings in _WITHOUT_SETTING.items()
             }
             for part, other in takes.items():
                 by_change[part].append(

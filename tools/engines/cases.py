@@ -14,10 +14,10 @@ from solocap.blender_addon.scene.rigs import read_target
 from solocap.blender_addon.scene.sampling import played_frames
 from solocap.blender_addon.scene.stored import Record
 from solocap.blender_addon.scene.takes import add_take
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, length
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, length
 from solocap.core.settings import Keying
-from solocap.core.take import Take
+from solocap.core.take.take import Take
 
 from .players import Playback, Request
 

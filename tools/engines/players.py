@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from solocap.blender_addon.scene.godot_file import write_import_settings
-from solocap.core.arrays import FloatArray
+from solocap.core.geometry.arrays import FloatArray
 
 _HERE = Path(__file__).parent
 _FROM_Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])

@@ -5,11 +5,20 @@ import re
 import numpy as np
 from scipy.special import softmax
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import BoolArray, FloatArray, dot, length, ramp, smooth, unit
-from solocap.core.body import BONES, HINGE_AXES, JOINTS, LIMBS, SIDES, Body, paired, sites
+from solocap.core.body import (
+    BONES,
+    HINGE_AXES,
+    JOINTS,
+    LIMBS,
+    SIDES,
+    Body,
+    bend_limbs,
+    paired,
+    sites,
+)
 from solocap.core.errors import SolocapError
-from solocap.core.limbs import bend_limbs
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import BoolArray, FloatArray, dot, length, ramp, smooth, unit
 
 from .sources import RATE, Recording
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 
 from solocap.blender_addon.system.files import replacing
-from solocap.core import rotations as rot
-from solocap.core.arrays import BoolArray, FloatArray, IntArray, length, ramp, runs, smooth
-from solocap.core.body import CONTACTS, JOINTS, Body, paired, to_local
+from solocap.core.body import CONTACTS, JOINTS, SKELETON, Body, paired
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import BoolArray, FloatArray, IntArray, length, ramp, runs, smooth
 
 from .conform import conform
 from .sources import RATE, read_folder
@@ -58,7 +58,9 @@ def build(folder: Path) -> Corpus:
             if (frames := clip.stop - clip.start) < _SHORTEST_CLIP:
                 continue
             places = root[clip, None] + Body.standard().place(rotations[clip])
-            local = rot.continuous(rot.to_quaternion(to_local(rotations[clip]))).astype("f4")
+            local = rot.continuous(rot.to_quaternion(SKELETON.to_local(rotations[clip]))).astype(
+                "f4"
+            )
             bounds = np.tile([count, count + frames - 1], (frames, 1))
             side = np.full(frames, _is_held_out(recording.subject))
             pieces.append((root[clip], local, _contacts(places, rotations[clip]), bounds, side))

@@ -6,18 +6,18 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import BoolArray, FloatArray, ramp, smooth, unit
 from solocap.core.body import (
     BONES,
     OPPOSITE_CONTACTS,
     PROPORTIONS,
+    SKELETON,
     Body,
     mirror_rotations,
     paired,
     sites,
-    to_world,
 )
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import BoolArray, FloatArray, ramp, smooth, unit
 
 from .corpus import Corpus
 
@@ -100,7 +100,7 @@ class ShotDrawer:
         # Upright bodies sometimes borrow their arms from another clip, for pairs never recorded.
         borrow = np.flatnonzero((rng.random(count) < 0.2) & (contacts[..., 4:6].max((1, 2)) < 0.1))
         local[np.ix_(borrow, np.arange(frames), _ARMS)] = local[borrow - 1][:, :, _ARMS]
-        rotations = to_world(_vary(rot.from_quaternion(local), rng))
+        rotations = SKELETON.to_world(_vary(rot.from_quaternion(local), rng))
 
         proportions = draw_proportions(np.broadcast_to(odd_bodies, count), rng)
         root = root * proportions[..., _LEGS].mean(-1, keepdims=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 import bvhio
 import numpy as np
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import BoolArray, FloatArray, IntArray, interpolate, unit
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import BoolArray, FloatArray, IntArray, interpolate, unit
 
 RATE = 30.0
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])

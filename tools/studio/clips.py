@@ -11,10 +11,10 @@ import numpy as np
 from numpy.random import Generator
 
 from solocap.blender_addon.footage.readers.video import write_video
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, IntArray, length
-from solocap.core.body import SOLES, Body, to_world
-from solocap.core.camera import Lens
+from solocap.core.body import SKELETON, SOLES, Body
+from solocap.core.evidence.camera import Lens
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, IntArray, length
 
 from ..motion_data.corpus import cached_corpus
 from ..motion_data.sources import RATE
@@ -90,7 +90,7 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
     corpus = cached_corpus(arguments.mocap, Path("runs"))
-    rotations = to_world(rot.from_quaternion(corpus.local[_DEMO_FRAMES]))
+    rotations = SKELETON.to_world(rot.from_quaternion(corpus.local[_DEMO_FRAMES]))
     motion = facing_camera(corpus.root[_DEMO_FRAMES], rotations, 0.4)
     Stage().film(Body.standard(), *motion, arguments.output, np.random.default_rng(_DEMO_SEED))
 

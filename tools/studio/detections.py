@@ -16,10 +16,11 @@ from solocap.blender_addon.footage.detectors.blazepose import BlazePose
 from solocap.blender_addon.footage.detectors.detector import Box
 from solocap.blender_addon.footage.tracking.tracker import Tracker
 from solocap.blender_addon.system.files import replacing
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, IntArray, length, smooth, unit
 from solocap.core.body import Body, paired
-from solocap.core.evidence import HINTS, POINTS
+from solocap.core.evidence.keypoints import KEYPOINTS
+from solocap.core.evidence.tracks import VISIBILITY_DEPTH
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, IntArray, length, smooth, unit
 
 from ..motion_data.corpus import Corpus
 from ..motion_data.shots import ShotDrawer, Shots
@@ -38,9 +39,9 @@ _WIDEST_BAR = 48  # pixels, of something that stands before the performer
 class Detections:
     """Leading axes are (shots, frames), as in the `Shots` that they were made from."""
 
-    rays: FloatArray  # (..., POINTS, 3), camera space
-    confidence: FloatArray  # (..., POINTS)
-    hints: FloatArray  # (..., POINTS, HINTS)
+    rays: FloatArray  # (..., KEYPOINTS, 3), camera space
+    confidence: FloatArray  # (..., KEYPOINTS)
+    hints: FloatArray  # (..., KEYPOINTS, VISIBILITY_DEPTH)
 
 
 def is_held_out(reel: int) -> bool:
@@ -72,9 +73,11 @@ class Studio:
         self._detector = BlazePose()
 
     def record(self, shots: Shots, rng: Generator) -> Detections:
-        shape = (*shots.root.shape[:2], len(POINTS))
+        shape = (*shots.root.shape[:2], len(KEYPOINTS))
         seen = Detections(
-            np.zeros((*shape, 3)) + rot.Z, np.zeros(shape), np.zeros((*shape, len(HINTS)))
+            np.zeros((*shape, 3)) + rot.Z,
+            np.zeros(shape),
+            np.zeros((*shape, len(VISIBILITY_DEPTH))),
         )
         for shot in range(shape[0]):
             tracker, lost = _Follower(self._detector), True
@@ -88,7 +91,9 @@ class Studio:
                     length(found.next_box.centre - truth.centre) > truth.side / 3
                 )
                 if found:
-                    rays = np.column_stack([found.pixels - _SIDE / 2, np.full(len(POINTS), focal)])
+                    rays = np.column_stack(
+                        [found.pixels - _SIDE / 2, np.full(len(KEYPOINTS), focal)]
+                    )
                     seen.rays[shot, frame] = unit(rays) @ axes
                     seen.confidence[shot, frame] = found.confidence * (found.pixels[:, 1] < bottom)
                     seen.hints[shot, frame] = found.hints

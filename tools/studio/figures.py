@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, IntArray, length, ramp, unit
 from solocap.core.body import BONES, HINGE_AXES, LIMBS, Body, paired, sites
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, IntArray, length, ramp, unit
 
 _JOINT_CUBES = ("upper-leg", "knee", "ankle", "shoulder", "elbow", "hand")
 # MakeHuman pivots the arm low in the deltoid, and the head of the humerus lies above that. Metres.

@@ -5,9 +5,9 @@ import moderngl
 import numpy as np
 from numpy.random import Generator
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, IntArray, unit
 from solocap.core.body import BONES, Body
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, IntArray, unit
 
 from .wardrobe import Character, any_colour
 

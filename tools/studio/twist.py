@@ -1,8 +1,8 @@
 """Readies a pose for a skinned figure."""
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray
 from solocap.core.body import paired
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray
 
 
 def share_twist(rotations: FloatArray) -> FloatArray:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from solocap.core.arrays import BoolArray, FloatArray, IntArray, length, unit
 from solocap.core.body import Body, sites
+from solocap.core.geometry.arrays import BoolArray, FloatArray, IntArray, length, unit
 
 from .figures import Figure
 

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.decomposition import MiniBatchDictionaryLearning
 
-from solocap.core.arrays import FloatArray, unit
-from solocap.core.body import JOINTS, Body, to_world
-from solocap.core.lifting.bases import Bases, centred, edge_lengths, torso_axes
-from solocap.core.rotations import from_quaternion
+from solocap.core.body import JOINTS, SKELETON, Body, torso_axes
+from solocap.core.geometry.arrays import FloatArray, centred, unit
+from solocap.core.geometry.rotations import from_quaternion
+from solocap.core.lifting.anatomy import edge_lengths
+from solocap.core.lifting.sparse import Bases
 
 from ..motion_data.corpus import Corpus
 from ..motion_data.shots import draw_proportions
@@ -34,5 +35,5 @@ def learn_from_corpus(corpus: Corpus, output: Path) -> None:
     # Poses as often as they were recorded: the bases are a prior, and should favour usual ones.
     frames = rng.choice(np.flatnonzero(~corpus.held_out), _POSES)
     bodies = Body(draw_proportions(rng.random(_POSES) < 0.3, rng)[:, 0])
-    bases = learn(bodies.place(to_world(from_quaternion(corpus.local[frames])))[:, JOINTS])
+    bases = learn(bodies.place(SKELETON.to_world(from_quaternion(corpus.local[frames])))[:, JOINTS])
     np.savez(output, **vars(bases))

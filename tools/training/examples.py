@@ -7,12 +7,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, IntArray, unit
 from solocap.core.body import JOINTS
-from solocap.core.evidence import OPPOSITE_POINTS, enough_joints
-from solocap.core.lifting.network import WINDOW
-from solocap.core.lifting.view import aim_at, features
+from solocap.core.evidence.keypoints import KEYPOINTS, enough_joints
+from solocap.core.evidence.virtual_camera import aim_at
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, IntArray, unit
+from solocap.core.lifting.network import WINDOW, features
 
 from ..motion_data.corpus import Corpus
 from ..motion_data.shots import ShotDrawer, Shots
@@ -38,7 +38,7 @@ def _take(arrays: _Arrays, rows: IntArray) -> _Arrays:
 
 
 def with_mirror_images(shots: Shots, seen: Detections) -> tuple[Shots, Detections]:
-    rays, confidence, hints = (array[:, :, OPPOSITE_POINTS] for array in vars(seen).values())
+    rays, confidence, hints = (array[:, :, KEYPOINTS.opposite] for array in vars(seen).values())
     mirrored = Detections(rays * np.array([-1, 1, 1], "f4"), confidence, hints)
     return _join(shots, shots.mirrored()), _join(seen, mirrored)
 

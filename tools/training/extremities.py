@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray
-from solocap.core.lifting.extremities import TURNED, close_ups, turned_axes
-from solocap.core.lifting.network import forward
-from solocap.core.lifting.view import aim_at, features
+from solocap.core.evidence.virtual_camera import aim_at
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray
+from solocap.core.lifting.extremities import EXTREMITIES, extremity_axes, extremity_features
+from solocap.core.lifting.network import features, forward
 
 from ..studio.detections import load_reels
 from .examples import with_mirror_images
@@ -30,8 +30,8 @@ def _examples(reels: Path, proposal: Path, held_out: bool) -> tuple[Tensor, Tens
     axes = torch.cat(
         [forward(weights, some, functional.silu)["axes"] for some in inputs.split(256)]
     )
-    close = close_ups(view, seen.confidence, seen.hints, axes.numpy())
-    true = rot.inverse(view.axes[:, :, None] @ shots.rotations[:, :, TURNED])[..., :2, :]
+    close = extremity_features(view, seen.confidence, seen.hints, axes.numpy())
+    true = rot.inverse(view.axes[:, :, None] @ shots.rotations[:, :, EXTREMITIES])[..., :2, :]
     found = seen.confidence.any(-1)
     x, y = (torch.from_numpy(a[found]).float().flatten(2).transpose(0, 1) for a in (close, true))
     return x, y
@@ -45,7 +45,7 @@ def _degrees(axes: Tensor, true: Tensor) -> FloatArray:
 def train_extremities(reels: Path, proposal: Path, output: Path) -> None:
     torch.manual_seed(0)
     inputs, true = _examples(reels, proposal, held_out=False)
-    parts, sizes = len(TURNED), (inputs.shape[-1], _WIDTH)
+    parts, sizes = len(EXTREMITIES), (inputs.shape[-1], _WIDTH)
     weights = {f"layer{i}": torch.randn(parts, n, _WIDTH) / n**0.5 for i, n in enumerate(sizes)}
     weights |= {f"bias{i}": torch.zeros(parts, 1, _WIDTH) for i in range(len(sizes))}
     weights["leave"] = torch.zeros(parts, _WIDTH, 6)
@@ -56,12 +56,12 @@ def train_extremities(reels: Path, proposal: Path, output: Path) -> None:
         noisy = inputs[:, batch]
         noisy[..., 12:] += _INPUT_NOISE * torch.randn_like(noisy[..., 12:])
         optimiser.zero_grad()
-        (turned_axes(weights, noisy) - true[:, batch]).norm(dim=-1).mean().backward()
+        (extremity_axes(weights, noisy) - true[:, batch]).norm(dim=-1).mean().backward()
         optimiser.step()
         schedule.step()
 
     weights = {name: tensor.detach() for name, tensor in weights.items()}
     inputs, true = _examples(reels, proposal, held_out=True)
-    before, after = _degrees(inputs[..., :6], true), _degrees(turned_axes(weights, inputs), true)
+    before, after = _degrees(inputs[..., :6], true), _degrees(extremity_axes(weights, inputs), true)
     print(f"held-out degrees of head and hands: {before} before, {after} after")
     np.savez(output, **{name: tensor.numpy() for name, tensor in weights.items()})

@@ -13,11 +13,11 @@ import torch
 from numpy.random import Generator
 from scipy.special import expit, logit
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import BoolArray, FloatArray, IntArray, length
 from solocap.core.body import JOINTS, sites
-from solocap.core.evidence import POINTS
-from solocap.core.lifting.swaps import find_swaps, swap
+from solocap.core.evidence.keypoints import KEYPOINTS
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import BoolArray, FloatArray, IntArray, length
+from solocap.core.lifting.ambiguities import find_swaps, swap
 
 from ..motion_data.shots import Shots
 from ..studio.detections import Detections
@@ -47,12 +47,14 @@ class Sight:
 
     axes: FloatArray  # (..., 3, 3), from camera space
     distance: FloatArray  # (..., 1, 1), of the hips
-    anchors: FloatArray  # (..., POINTS, 3), X and Y as they project to that distance; Z from there
+    anchors: (
+        FloatArray  # (..., KEYPOINTS, 3), X and Y as they project to that distance; Z from there
+    )
 
     @classmethod
     def of(cls, shots: Shots) -> "Sight":
         anchors = [shots.places[:, :, JOINTS]]
-        for name in POINTS[len(JOINTS) :]:
+        for name in KEYPOINTS.names[len(JOINTS) :]:
             side, _, part = name.rpartition("_")
             bone_name, offset = _ANCHORS[part]
             bone = sites(bone_name if bone_name == "Head" else side.title() + bone_name)
@@ -67,7 +69,7 @@ class Sight:
         return cls(axes, distance, seen.astype("f4"))
 
     def report(self, seen: Detections) -> FloatArray:
-        """(..., POINTS, channels)."""
+        """(..., KEYPOINTS, channels)."""
         rays = seen.rays @ rot.inverse(self.axes)
         plane = rays[..., :2] / np.maximum(rays[..., 2:], 0.1) * self.distance
         return np.concatenate([plane, seen.confidence[..., None], seen.hints], -1, dtype="f4")
@@ -135,7 +137,7 @@ def _describe(anchors: FloatArray) -> FloatArray:
 
 
 def _split(output: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    typical, log_spread = output.unflatten(-1, (2, len(POINTS), -1)).unbind(-3)
+    typical, log_spread = output.unflatten(-1, (2, len(KEYPOINTS), -1)).unbind(-3)
     return typical, log_spread.clamp(-3, 1.5)
 
 

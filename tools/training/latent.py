@@ -7,10 +7,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.cluster import KMeans
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, IntArray, length
-from solocap.core.body import JOINTS, Body, to_world
-from solocap.core.search.heat import HeatMaps
+from solocap.core.body import JOINTS, SKELETON, Body
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, IntArray, length
+from solocap.core.search.heat_maps import HeatMaps
 from solocap.core.search.latent import HALVES, LatentModel, parts_of
 
 from ..motion_data.corpus import Corpus
@@ -130,7 +130,9 @@ def learn_from_corpus(corpus: Corpus, output: Path) -> None:
         corpus.chances(held_out=False), np.random.default_rng(0).random(_POSES)
     )
     model, likelihoods = learn(
-        Body.standard().place(to_world(rot.from_quaternion(corpus.local[frames])))[:, JOINTS]
+        Body.standard().place(SKELETON.to_world(rot.from_quaternion(corpus.local[frames])))[
+            :, JOINTS
+        ]
     )
     print("latent model, log likelihood by round:", np.round(likelihoods, 2))
     np.savez_compressed(output, **{name: array.astype("f2") for name, array in vars(model).items()})

@@ -6,15 +6,15 @@ Noise that is merely added to the true pose can be filtered out again, and teach
 import numpy as np
 from numpy.random import Generator
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, length, ramp, smooth
-from solocap.core.evidence import points
-from solocap.core.lifting.bases import TORSO, torso_axes
+from solocap.core.body import TORSO, torso_axes
+from solocap.core.evidence.keypoints import KEYPOINTS
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, length, ramp, smooth
 
 from ..motion_data.shots import drift
 
 _LEGS, _ARMS = (
-    points(*names).reshape(2, -1)
+    KEYPOINTS.paired(*names).reshape(2, -1)
     for names in (("knee", "ankle", "heel", "toe"), ("elbow", "wrist", "pinky", "index", "thumb"))
 )
 _LIMBS = (_LEGS[0], _ARMS[0], _LEGS[1], _ARMS[1])

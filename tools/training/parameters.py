@@ -12,9 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from solocap.core.arrays import FloatArray
-from solocap.core.lifting.network import OUTPUT_SIZE, OUTPUTS, PATCH, WINDOW
-from solocap.core.lifting.view import FEATURES
+from solocap.core.geometry.arrays import FloatArray
+from solocap.core.lifting.network import FEATURES, OUTPUT_SIZE, OUTPUTS, PATCH, WINDOW
 
 WIDTH, HIDDEN, BLOCKS, GROUPS = 320, 448, 6, 40
 _INPUTS = 256  # directions of a patch's features that are kept

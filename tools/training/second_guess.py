@@ -7,21 +7,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from solocap.core import rotations as rot
-from solocap.core.arrays import FloatArray, dot, ramp, unit
 from solocap.core.body import HINGE_AXES, LIMBS
-from solocap.core.lifting.bases import centred
-from solocap.core.lifting.mistakes import undone
-from solocap.core.lifting.network import forward
-from solocap.core.lifting.proposing import joint_errors
-from solocap.core.lifting.second_guess import (
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import FloatArray, centred, dot, ramp, unit
+from solocap.core.lifting.ambiguities import ambiguous_poses
+from solocap.core.lifting.hypotheses import (
     FAR_OFF,
-    GUESSES,
+    HYPOTHESES,
     LAYERS,
     OUTPUT_SIZE,
-    clues,
-    second_guess,
+    hypothesis_features,
+    hypothesise,
 )
+from solocap.core.lifting.network import forward, joint_errors
 
 from .examples import Batch, Examples
 from .parameters import load_weights
@@ -70,14 +68,16 @@ def _examples(batch: Batch, proposal: dict[str, Tensor]) -> list[FloatArray]:
     uppers = out["axes"][:, :, LIMBS[:, 0]]
     hinges = rot.rotate(rot.frame(uppers[..., 0, :], uppers[..., 1, :]), HINGE_AXES)
     errors, radius = joint_errors(out["joint_error"]), np.exp(out["depth"][..., 0])
-    inputs = clues(batch["features"], out["joints"], errors, radius, hinges)
+    inputs = hypothesis_features(batch["features"], out["joints"], errors, radius, hinges)
 
     kept = (batch["seen"] > 0) & (np.arange(inputs.shape[1]) % _EVERY == 1)
     joints, true = centred(out["joints"][kept]), centred(batch["joints"][kept])
     found, real = (unit(np.diff(each.reshape(-1, 4, 3, 3), axis=2)) for each in (joints, true))
     far_off = dot(found, real).min(-1) < np.cos(FAR_OFF)
     true = _turned_onto(true, joints)
-    fixed = _errors(*map(torch.from_numpy, (centred(undone(joints, hinges[kept])), true))).numpy()
+    fixed = _errors(
+        *map(torch.from_numpy, (centred(ambiguous_poses(joints, hinges[kept])), true))
+    ).numpy()
     return [array.astype("f4") for array in (inputs[kept], joints, true, fixed, far_off)]
 
 
@@ -90,11 +90,11 @@ def gather(examples: Examples, proposal: Path) -> list[Tensor]:
 
 def _losses(weights: dict[str, Tensor], batch: list[Tensor]) -> dict[str, Tensor]:
     inputs, joints, true, fixed, far_off = batch
-    shifts, odds, doubts = second_guess(weights, inputs)
+    shifts, odds, doubts = hypothesise(weights, inputs)
     shifts = functional.pad(shifts, (0, 0, 0, 0, 1, 0))
     poses = joints[:, None] + shifts
     errors = _errors(poses, true)
-    pairs = torch.triu_indices(GUESSES + 1, GUESSES + 1, 1)
+    pairs = torch.triu_indices(HYPOTHESES + 1, HYPOTHESES + 1, 1)
     some = shifts[: len(shifts) // 4]
     apart = ((some[:, pairs[0]] - some[:, pairs[1]]).square().sum(-1).amax(-1) + 1e-6).sqrt()
     return {

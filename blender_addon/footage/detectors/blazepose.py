@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from ....core.arrays import FloatArray, IntArray
-from ....core.evidence import OPPOSITE_POINTS, PEAKS, POINTS
+from ....core.evidence.keypoints import KEYPOINTS
+from ....core.evidence.tracks import PEAKS
+from ....core.geometry.arrays import FloatArray, IntArray
 from ...system.libraries import STDERR, explaining_imports, require_runtime, silenced
 from .detector import Box, Detection
 from .weights import LANDMARK_MODEL, PERSON_MODEL, read_model
@@ -23,7 +24,7 @@ _LEFT = {"eye": 2, "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 
 _LEFT |= {"thumb": 21, "hip": 23, "knee": 25, "ankle": 27, "heel": 29, "toe": 31}
 _INDEX = {"nose": 0} | {f"left_{name}": i for name, i in _LEFT.items()}
 _INDEX |= {f"right_{name}": i + (3 if name == "eye" else 1) for name, i in _LEFT.items()}
-_LANDMARKS = np.array([_INDEX[name] for name in POINTS])
+_LANDMARKS = np.array([_INDEX[name] for name in KEYPOINTS.names])
 _CENTRE, _TOP = 33, 34  # two more landmarks, which frame the body
 
 _PERSON_CELLS, _LANDMARK_CELLS, _HEAT_CELLS = 224, 256, 64
@@ -50,7 +51,7 @@ def _peaks(logits: FloatArray, box: Box) -> FloatArray:
 
 
 def _channels(box: Box) -> IntArray:
-    return _LANDMARKS[OPPOSITE_POINTS] if box.mirrored else _LANDMARKS
+    return _LANDMARKS[KEYPOINTS.opposite] if box.mirrored else _LANDMARKS
 
 
 def _framing(centre: FloatArray, top: FloatArray) -> Box:
@@ -83,7 +84,7 @@ class _Model:
 class BlazePose:
     """Finds people in an image, and the points of the one in a box. Images are RGB bytes."""
 
-    layout = POINTS
+    layout = KEYPOINTS
 
     def __init__(self, landmarks: str = LANDMARK_MODEL, threads: int = 1) -> None:
         self._person = _Model(read_model(PERSON_MODEL), threads)

@@ -7,8 +7,8 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from ....core.arrays import FloatArray, IntArray, length
-from ....core.evidence import OPPOSITE_POINTS
+from ....core.evidence.keypoints import KEYPOINTS
+from ....core.geometry.arrays import FloatArray, IntArray, length
 
 _AGREE = 0.05  # of the box
 
@@ -81,7 +81,7 @@ def flip_test(first: Detection, detector: Detector, image: IntArray) -> Detectio
     if not (second := detector.detect(image, replace(first.box, mirrored=not first.box.mirrored))):
         return first
     apart, crossed = (
-        length(first.pixels - second.pixels[o]) for o in (slice(None), OPPOSITE_POINTS)
+        length(first.pixels - second.pixels[o]) for o in (slice(None), KEYPOINTS.opposite)
     )
     if crossed.sum() < apart.sum():  # they disagree on the facing, and the network must see both
         return first

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ....core.arrays import FloatArray, IntArray
 from ....core.errors import SolocapError
+from ....core.geometry.arrays import FloatArray, IntArray
 from ....core.settings import FRAME_RATES, LONGEST_SIDE, check_range
 
 PHOTO_FPS = 30.0  # the rate that a single picture is given

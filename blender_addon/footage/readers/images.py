@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ....core.arrays import IntArray
 from ....core.errors import SolocapError
+from ....core.geometry.arrays import IntArray
 from ....core.settings import LONGEST_SIDE
 from ...system.libraries import STDERR, silenced
 from ..sources import files_of, image_numbers, kind_of

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ....core.arrays import FloatArray
 from ....core.errors import SolocapError
-from ....core.evidence import POINTS
+from ....core.evidence.keypoints import KEYPOINTS
+from ....core.geometry.arrays import FloatArray
 from ..sources import frame_numbers, is_one_frame, natural_order
 
 
@@ -53,7 +53,7 @@ SYNONYMS = {
 
 _LARGEST_MB = 500
 _FORMATS = "COCO, OpenPose, AlphaPose or MMPose JSON"
-_INDEX = {name: index for index, name in enumerate(POINTS)}
+_INDEX = {name: index for index, name in enumerate(KEYPOINTS.names)}
 _INDEX |= {
     f"{side}_{theirs}": _INDEX[f"{side}_{ours}"]
     for side in ("left", "right")
@@ -67,7 +67,7 @@ _T = TypeVar("_T")
 class Annotations:
     """The people in each frame of a keypoint file, and the image size if it states one."""
 
-    people: dict[int, list[FloatArray]]  # by frame; each is x, y and confidence (POINTS, 3)
+    people: dict[int, list[FloatArray]]  # by frame; each is x, y and confidence (KEYPOINTS, 3)
     size: tuple[int, int] | None = None
 
 
@@ -154,7 +154,7 @@ def _not_human(names: Sequence[str]) -> str:
 
 def _person(values: Any, names: Sequence[str] = ()) -> FloatArray:
     """Converts x, y and score to our layout. Without `names`, their number tells theirs."""
-    rows, person = np.array(values, float).reshape(-1, 3), np.zeros((len(POINTS), 3))
+    rows, person = np.array(values, float).reshape(-1, 3), np.zeros((len(KEYPOINTS), 3))
     if len(rows) and not names and len(rows) not in BY_COUNT:
         known = ", ".join(map(str, BY_COUNT))
         raise SolocapError(f"it has {len(rows)} unnamed points; the known layouts have {known}")

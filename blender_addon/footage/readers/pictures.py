@@ -10,7 +10,7 @@ import numpy as np
 from av.filter import Graph
 from av.video.reformatter import ColorTrc, VideoReformatter
 
-from ....core.arrays import IntArray
+from ....core.geometry.arrays import IntArray
 from .frames import thumbnail_size, working_size
 
 _HDR_WHITE = 203.0  # nits, by ITU-R BT.2408

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ....core.arrays import FloatArray
+from ....core.geometry.arrays import FloatArray
 from .frames import Frame, thumbnail_size
 from .pictures import brightened
 

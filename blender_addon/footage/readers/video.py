@@ -11,8 +11,8 @@ from pathlib import Path
 
 import av
 
-from ....core.arrays import IntArray
 from ....core.errors import SolocapError
+from ....core.geometry.arrays import IntArray
 from ...system.files import replacing
 from .container import Demuxer, frame_rate, opened
 from .extent import extent_of

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ....core.arrays import FloatArray, IntArray, length
+from ....core.geometry.arrays import FloatArray, IntArray, length
 
 _SIDE = 480  # pixels that the picture's longer side is tracked at
 _CORNERS, _FEWEST = 120, 12

@@ -3,8 +3,10 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
-from ....core.arrays import BoolArray, FloatArray, IntArray, length
-from ....core.evidence import OPPOSITE_POINTS, Evidence, enough_joints
+from ....core.body import OPPOSITE_JOINTS
+from ....core.evidence.keypoints import JOINT_KEYPOINTS, enough_joints
+from ....core.evidence.tracks import Evidence
+from ....core.geometry.arrays import BoolArray, FloatArray, IntArray, length
 
 NEW_SCENE = 0.07  # change of the whole picture
 _SPIKE, _SLIGHT_SPIKE = 2.2, 1.4  # times the change of the frames around
@@ -29,9 +31,12 @@ def find_cuts(
     `changes` is how much each picture differs from the last. Keypoints have only the body to tell.
     `lost` is where the background could not be followed from the last picture.
     """
-    if len(evidence.times) < 3:
+    if len(evidence.recording.times) < 3:
         return np.zeros(0, int)
-    pixels, known = evidence.pixels[:, :12], evidence.confidence[:, :12] > 0
+    pixels, known = (
+        evidence.track.pixels[:, JOINT_KEYPOINTS],
+        evidence.track.confidence[:, JOINT_KEYPOINTS] > 0,
+    )
     both = known[1:] & known[:-1]
     counts = both.sum(1).clip(1)
     spokes = (
@@ -40,9 +45,9 @@ def find_cuts(
     radius = np.sqrt((length(spokes) ** 2 * both).sum(1) / counts).clip(1)
     # Left taken for right is no jump.
     moved = np.minimum(
-        *(length(pixels[1:] - pixels[:-1, o]) for o in (slice(None), OPPOSITE_POINTS[:12]))
+        *(length(pixels[1:] - pixels[:-1, o]) for o in (slice(None), OPPOSITE_JOINTS))
     )
-    intervals = np.diff(evidence.times)
+    intervals = np.diff(evidence.recording.times)
     pace = np.maximum(intervals / np.median(intervals), 1)  # dropped frames are no cut
     jumps = (moved * both).sum(1) / counts / radius / pace * enough_joints(both)
     if changes is None:
@@ -61,4 +66,4 @@ def find_cuts(
     cuts = 1 + np.flatnonzero(
         (strength > _SPIKE) & (strength == maximum_filter1d(strength, 2 * shortest + 1))
     )
-    return cuts[(cuts >= shortest) & (cuts <= len(evidence.times) - shortest)]
+    return cuts[(cuts >= shortest) & (cuts <= len(evidence.recording.times) - shortest)]

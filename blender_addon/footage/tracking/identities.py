@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ....core.arrays import FloatArray, IntArray, length
 from ....core.errors import SolocapError
-from ....core.evidence import POINTS, points
+from ....core.evidence.keypoints import KEYPOINTS
+from ....core.geometry.arrays import FloatArray, IntArray, length
 from ....core.settings import WHOLE
 from ..detectors.detector import Box, Detection, Detector
 from ..readers.frames import Footage, Frame
@@ -67,7 +67,9 @@ def prominence(body: Detection, image: IntArray) -> float:
     size = np.array(image.shape[1::-1])
     shown = body.pixels.clip(0, size)
     aside = length((shown[:12].mean(0) - size / 2) / size) / _CENTRAL
-    left, right = body.pixels[[POINTS.index("left_shoulder"), POINTS.index("right_shoulder")]]
+    left, right = body.pixels[
+        [KEYPOINTS.names.index("left_shoulder"), KEYPOINTS.names.index("right_shoulder")]
+    ]
     facing = (left - right) @ body.next_box.right > 0
     return float(
         length(np.ptp(shown, axis=0)) * limb_score(body) / (1 + aside**2) * (1 + 0.4 * facing)
@@ -195,7 +197,7 @@ _PARTS = (
     ("knee", "ankle", (0.15, 0.8), _LIMBS),
 )
 _WEIGHTS = np.array([_strip(*part) for part in _PARTS])
-_CORNERS = np.array([points(start, end) for start, end, _, _ in _PARTS])
+_CORNERS = np.array([KEYPOINTS.paired(start, end) for start, end, _, _ in _PARTS])
 _PART_WEIGHTS = np.array([0.6, 2.0, 1.2, 0.7])
 # A coarse palette in OpenCV's Lab. Lightness counts less: light and shade change it.
 _STEP = np.array([55.0, 13.0, 13.0])

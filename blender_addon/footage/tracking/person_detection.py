@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....core.arrays import IntArray, length
-from ....core.evidence import points
+from ....core.evidence.keypoints import KEYPOINTS
+from ....core.geometry.arrays import IntArray, length
 from ..detectors.detector import Box, Detection, Detector
 
 _LEAST_SCORE = 0.55  # the limb score that a newly found body needs; furniture reaches 0.4
 _SAME_BODY = 0.07  # of its box, that two detections of a head and shoulders lie within
-_BUST = points("shoulder", "ear")
+_BUST = KEYPOINTS.paired("shoulder", "ear")
 _UP = np.array([0.0, -1.0])
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....core.arrays import FloatArray, IntArray, length
+from ....core.geometry.arrays import FloatArray, IntArray, length
 from ..detectors.detector import Box, Detection, Detector
 from .identities import Person, describe, prominence, similarity
 from .person_detection import bodies_in, detect_refined, unusual_regions, usual_regions

@@ -1,0 +1,105 @@
+"""Solves a take's motion for a new set of edits, on the frames that they reach."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ..evidence.timeline import Timeline
+from ..geometry import rotations as rot
+from ..geometry.arrays import BoolArray, runs
+from ..geometry.skeleton import State
+from ..motion.objective import objective
+from ..motion.optimiser import solve
+from ..take.edits import Edit, Interpolation, Pick, in_order
+from ..take.motion import Motion
+from ..take.take import Take
+from .poses import FADE, edited_poses
+
+_SETTLE = FADE + 5  # frames around an edit that are solved with it
+_CONTEXT = 10  # and around those, that the targets need
+_LONGEST_CHAIN = 240  # frames of edits that touch each other, which are all solved again as one
+
+
+def with_edits(take: Take, edits: Iterable[Edit]) -> tuple[Take, slice]:
+    """The take with these edits in place of its own, and the frames that changed.
+
+    Edits are solved over the unedited motion, so clearing one gives back what was there.
+    """
+    old, edits, timeline = take.performance.edits, in_order(edits), take.timeline
+    changed = reach(set(old) ^ set(edits), timeline)
+    for chain in runs(reach(_moving((*old, *edits)), timeline)):
+        changed[chain] |= changed[chain].any() and chain.stop - chain.start <= _LONGEST_CHAIN
+    for edit in edits:  # an interpolation starts and ends on whatever is there
+        if isinstance(edit, Interpolation) and (changed & (own := reach([edit], timeline))).any():
+            changed |= own
+    take = take.revised(edits=edits)
+    frames = np.flatnonzero(changed)
+    span = slice(frames[0], frames[-1] + 1) if len(frames) else slice(0, 0)
+    motion = solved_on(take, changed, changed & reach(_moving(edits), timeline))
+    return take.revised(motion=motion), span
+
+
+def _moving(edits: Iterable[Edit]) -> list[Edit]:
+    """The edits that move the body. The best guess only holds its own against other picks."""
+    return [edit for edit in edits if not isinstance(edit, Pick) or edit.pose]
+
+
+def reach(edits: Iterable[Edit], timeline: Timeline) -> BoolArray:
+    """Marks the frames that these edits can move."""
+    marked = np.zeros(len(timeline), bool)
+    for span in (timeline.span(edit.start, edit.end) for edit in edits):
+        marked[max(span.start - _SETTLE, 0) : span.stop + _SETTLE] = True
+    return marked
+
+
+def solved_on(take: Take, reset: BoolArray, free: BoolArray) -> Motion:
+    """The motion with its `reset` frames put back to unedited, and its `free` ones solved."""
+    performance = take.performance
+    motion = take.motion[np.arange(len(reset))]
+    motion.assign(reset, performance.unedited[reset])
+    for shot in (shot.frames for shot in take.evidence.shots):
+        for run in runs(free[shot]):
+            own = slice(shot.start + run.start, shot.start + run.stop)
+            seen = slice(max(own.start - _CONTEXT, shot.start), min(own.stop + _CONTEXT, shot.stop))
+            inside = slice(own.start - seen.start, own.stop - seen.start)
+            motion.assign(own, _solve_run(take, motion[seen], shot, seen, inside)[inside])
+        motion.contacts[shot.start] *= not shot.start  # nothing holds across a cut
+    return replace(motion, local=rot.continuous(motion.local))
+
+
+def _solve_run(take: Take, motion: Motion, shot: slice, seen: slice, inside: slice) -> Motion:
+    """Solves the frames `inside` a window of one shot, whose other frames hold it in place."""
+    performance, timeline = take.performance, take.timeline
+    lifting, alignment = performance.lifting, performance.alignment[seen]
+    edits = [e for e in performance.edits if shot.start <= timeline.frame(e.end)]
+    edits = [e for e in edits if timeline.frame(e.start) < shot.stop]
+    unedited = lifting.poses(seen, alignment)
+    poses = edited_poses(unedited, edits, lifting.candidates, timeline, seen)
+    before, targets = (
+        lifting.targets(seen, each, alignment, take.settings, timeline.rate)
+        for each in (unedited, poses)
+    )
+    floor = alignment.floor[0] * rot.Z
+    state = motion.scaled(1 / performance.scale).shifted(-floor).state()
+    guess = state.unwrapped(targets.state)[:]
+    guess.assign(
+        inside, _carried(state.unwrapped(before.state), before.state, targets.state)[inside]
+    )
+    free = np.zeros(len(guess), bool)
+    free[inside] = True
+    solved = Motion.of(
+        solve(guess, objective(targets), free), targets.firm, lifting.body, motion.rate
+    )
+    return solved.shifted(floor).scaled(performance.scale)
+
+
+def _carried(state: State, before: State, after: State) -> State:
+    """A first guess: `state`, changed as its target was changed."""
+    turn = after.root_rotation @ rot.inverse(before.root_rotation)
+    return replace(
+        state,
+        root=state.root + after.root - before.root,
+        root_rotation=turn @ state.root_rotation,
+        angles=state.angles + after.angles - before.angles,
+    ).within_limits()

@@ -1,0 +1,1 @@
+"""Arrays, rotations, skeletons and banded algebra, with no knowledge of people or footage."""

@@ -1,0 +1,175 @@
+"""Minimises a sum of terms over a skeleton's motion, by damped Gauss-Newton with a line search.
+
+A residual spans three frames at most, so the normal equations are banded. Their blocks come from
+the composite-rigid-body algorithm, with each site's curvature in the place of its mass.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from ..geometry import rotations as rot
+from ..geometry.arrays import BoolArray, FloatArray, dot, length
+from ..geometry.banded import BANDWIDTH, Banded
+from ..geometry.skeleton import State
+from .term import Residuals, Term, Variable
+
+_WINDOW, _LOOK_AHEAD = 360, 45  # frames; windows keep memory constant in a long clip
+_DAMPING, _HELD = 3.0, 1e13
+_LONGEST_STEP = 0.5  # radians
+_BACKTRACKING = (0.5, 0.25, 0.1)
+_NEIGHBOURS = 3  # frames each way that are solved again with one that has not converged
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """When to stop. A frame has converged once a step moves none of its sites by `tolerance`."""
+
+    iterations: int = 6
+    tolerance: float = 0.002  # metres
+
+
+def cost(state: State, terms: Sequence[Term]) -> float:
+    """The objective's value."""
+    return sum(term.linearise(state, np.arange(len(state))).cost for term in terms)
+
+
+def solve(
+    state: State,
+    terms: Sequence[Term],
+    free: BoolArray | None = None,
+    convergence: Convergence | None = None,
+) -> State:
+    """The state that minimises the terms, from this first guess. Only `free` frames change."""
+    state = state[np.arange(len(state))]
+    for _ in descend(state, terms, free, convergence or Convergence()):
+        pass
+    return state[:]
+
+
+def descend(
+    state: State, terms: Sequence[Term], free: BoolArray | None, convergence: Convergence
+) -> Iterator[None]:
+    """Lowers the cost by changing the state's arrays in place, and yields after each step."""
+    free = np.ones(len(state), bool) if free is None else free
+    size = state.ROOT_DOFS + state.angles.shape[1]
+    matrix = Banded(min(len(state), _WINDOW + _LOOK_AHEAD + 2 * BANDWIDTH), size)
+    for start in range(0, max(len(state) - _LOOK_AHEAD, 1), _WINDOW):
+        allowed = np.zeros_like(free)
+        allowed[start : start + _WINDOW + _LOOK_AHEAD] = True
+        active = allowed = allowed & free
+        for _ in range(convergence.iterations):
+            # The held frames around each active run carry every residual that reaches into it.
+            frames = np.flatnonzero(maximum_filter1d(active, 2 * BANDWIDTH - 1))
+            before = state[frames]
+            if not len(frames) or not (after := _lower(before, terms, frames, active, matrix)):
+                break
+            state.assign(frames, after)
+            yield
+            moved = np.zeros_like(free)
+            moved[frames] = (
+                length(after.positions - before.positions).max(1) > convergence.tolerance
+            )
+            active = allowed & maximum_filter1d(moved, 2 * _NEIGHBOURS + 1)
+
+
+def _lower(
+    state: State, terms: Sequence[Term], frames: FloatArray, active: BoolArray, matrix: Banded
+) -> State | None:
+    """A state of lower cost, or None if no step gives one."""
+
+    def linearise(at: State) -> tuple[list[Residuals], float]:
+        residuals = [term.linearise(at, frames) for term in terms]
+        return residuals, sum(each.cost for each in residuals)
+
+    residuals, start = linearise(state)
+    step = _step(state, residuals, ~active[frames], matrix)
+    residuals, reached = linearise(trial := state.stepped(step))
+    if reached < start:
+        return trial
+    # A good step can break a stiff term, such as a locked foot, by its second-order error alone.
+    corrected = trial.stepped(_step(trial, residuals, ~active[frames], matrix))
+    trials = (corrected, *(state.stepped(share * step) for share in _BACKTRACKING))
+    return next((each for each in trials if linearise(each)[1] < start), None)
+
+
+def _step(
+    state: State, residuals: Sequence[Residuals], held: BoolArray, matrix: Banded
+) -> FloatArray:
+    """The Gauss-Newton step (frames, step size), which is zero on the `held` frames."""
+    blocks = matrix.blocks[: len(state)]
+    gradient = normal_equations(state, residuals, blocks)
+    diagonal = np.arange(gradient.shape[1])
+    blocks[:, diagonal, 0, diagonal] += np.where(held, _HELD, _DAMPING)[:, None]
+    step = -matrix.solve(gradient) * ~held[:, None]
+    step[:, 3:] = step[:, 3:].clip(-_LONGEST_STEP, _LONGEST_STEP)
+    return step
+
+
+def normal_equations(
+    state: State, residuals: Sequence[Residuals], blocks: FloatArray
+) -> FloatArray:
+    """Writes J^T J into a `Banded` matrix's `blocks`, and returns J^T r (frames, step size)."""
+    skeleton, count = state.skeleton, len(state)
+    bone_count, dofs = skeleton.bone_count, len(skeleton.dof_bones)
+    site_gradient, site_curvature = _sum(residuals, Variable.POSITION, state.positions.shape)
+    bone_gradient, bone_curvature = _sum(residuals, Variable.ROTATION, (count, bone_count, 3))
+    angle_gradient, angle_curvature = _sum(residuals, Variable.ANGLE, (count, dofs, 1))
+
+    # How each site moves with its bone's spatial velocity, and what lies below each bone.
+    levers = rot.cross_matrix(state.root[:, None] - state.positions)
+    motions = np.concatenate([np.broadcast_to(np.eye(3), levers.shape), levers], -1)
+    sites_below = skeleton.lineage[np.maximum(skeleton.parents, 0), :bone_count].T
+    bones_below = skeleton.lineage[:bone_count, :bone_count].T
+    bones = np.append(np.zeros(state.ROOT_DOFS, int), skeleton.dof_bones)
+    above = bones_below[np.ix_(bones, bones)]
+    twists, angles = state.twists(), state.ROOT_DOFS + np.arange(dofs)
+
+    for gap in range(BANDWIDTH):
+        rows = count - gap
+        own = motions[:rows].swapaxes(-1, -2) @ (site_curvature[gap, :rows] @ motions[gap:])
+        inertia = (sites_below @ own.reshape(rows, -1, 36)).reshape(rows, -1, 6, 6)
+        if bone_curvature[gap].any():
+            turning = bones_below @ bone_curvature[gap, :rows].reshape(rows, -1, 9)
+            inertia[..., 3:, 3:] += turning.reshape(rows, -1, 3, 3)
+        inertia, earlier, later = inertia[:, bones], twists[:rows], twists[gap:]
+        # Two degrees of freedom meet in what lies below the lower of them.
+        block = (earlier @ rot.rotate(inertia, later).swapaxes(1, 2)) * above
+        lower = rot.rotate(inertia.swapaxes(-1, -2), earlier) @ later.swapaxes(1, 2)
+        block += lower * (above < above.T)
+        block[:, angles, angles] += angle_curvature[gap, :rows, :, 0, 0]
+        blocks[:rows, :, gap] += block
+
+    wrenches = sites_below @ rot.rotate(motions.swapaxes(-1, -2), site_gradient)
+    wrenches[..., 3:] += bones_below @ bone_gradient
+    gradient = dot(twists, wrenches[:, bones])
+    gradient[:, angles] += angle_gradient[..., 0]
+    return gradient
+
+
+def _sum(
+    residuals: Sequence[Residuals], variable: Variable, shape: tuple[int, ...]
+) -> tuple[FloatArray, FloatArray]:
+    """J^T r (frames, items, n) and J^T J (gap, frames, items, n, n) in one kind of variable."""
+    gradient, curvature = np.zeros(shape), np.zeros((BANDWIDTH, *shape, shape[-1]))
+    diagonal = np.zeros(curvature.shape[:3])
+    for each in (each for each in residuals if each.variable is variable):
+        jacobian, rows = each.jacobian, len(each.values)
+        if jacobian.ndim == 2:
+            slope, square, total = jacobian[..., None] * each.values, jacobian**2, diagonal
+        else:
+            transposed = jacobian.swapaxes(-1, -2)
+            slope, square, total = (
+                rot.rotate(transposed, each.values),
+                transposed @ jacobian,
+                curvature,
+            )
+        for first, tap in enumerate(each.stencil):
+            gradient[first : first + rows, each.items] += tap * slope
+            for gap, other in enumerate(each.stencil[first:]):
+                total[gap][first : first + rows, each.items] += tap * other * square
+    for axis in range(shape[-1]):
+        curvature[..., axis, axis] += diagonal
+    return gradient, curvature

@@ -1,0 +1,93 @@
+"""The targets of a solve: where lifting and the animator would have the body on each frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..body import BONES, CLEARANCE, CONTACTS, JOINTS, SITES, SKELETON, Body, paired, sites
+from ..calibration.alignment import Alignment
+from ..evidence.timeline import NOMINAL_RATE
+from ..geometry import rotations as rot
+from ..geometry.arrays import BoolArray, FloatArray, Framewise, ramp
+from ..geometry.skeleton import State
+from ..lifting.candidates import ImagePoints
+from ..lifting.network import Proposal
+from ..lifting.posing import centred_sites, limit_speed, pose_bones
+from ..settings import Settings, Smoothing
+
+_ERRATIC = 3.0  # by which a joint on an erratic bone loses precision
+_FORCED_ON_FLOOR = (0.2, 0.12)  # metres up, of a contact that the animator asked for
+_PARTS = {
+    "head": sites("Head", "Crown", "Nose"),
+    "arms": paired("ForeArm", "Hand", "Knuckles", "Thumb"),
+    "legs": paired("Leg", "Foot", "ToeBase", "Heel", "Ball", "ToeTip"),
+}
+# (BONES, JOINTS): whether a bone's rotation moves a joint.
+_MOVES_JOINT = SKELETON.lineage[SKELETON.parents[JOINTS], : len(BONES)].T
+
+
+@dataclass(frozen=True)
+class Poses(Framewise):
+    """The pose and the contacts that are wanted on each frame, in view space."""
+
+    joints: FloatArray  # (frames, JOINTS, 3), from the first candidate's centre
+    firm: FloatArray  # (frames, CONTACTS), 0..1, or more where the animator forced a contact
+    grounded: FloatArray  # (frames, CONTACTS), as `Alignment.grounded`
+    pinned: BoolArray  # (frames, JOINTS): the animator chose this joint on this very frame
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What the terms are made from. Arrays are per frame of one shot, in world space."""
+
+    state: State  # the wanted pose on the skeleton, which is also the solve's first guess
+    rotations: FloatArray  # (frames, BONES, 3, 3), before the joints' limits are applied
+    joints: FloatArray  # (frames, JOINTS, 3)
+    joint_error: FloatArray  # (frames, JOINTS, 3), expected along each axis of view space
+    pinned: BoolArray  # (frames, JOINTS)
+    firm: FloatArray  # (frames, CONTACTS), 0..1: held still
+    grounded: FloatArray  # (frames, CONTACTS), 0..1: held on the floor
+    image: ImagePoints
+    view_axes: FloatArray  # (frames, 3, 3), from view space to the world
+    view_origin: FloatArray  # (frames, 3), where the view's axis meets the plane of the hips
+    smoothing: FloatArray  # (SITES,), 1 by default
+    pace: float  # frames in the time of one frame at 30 a second
+
+    @classmethod
+    def of(
+        cls,
+        poses: Poses,
+        proposal: Proposal,
+        image: ImagePoints,
+        alignment: Alignment,
+        body: Body,
+        settings: Settings,
+        rate: float,
+    ) -> "Targets":
+        rotations, erratic = limit_speed(pose_bones(poses.joints, proposal), poses.pinned.any(1))
+        positions = centred_sites(body, rotations) + poses.joints.mean(1, keepdims=True)
+        positions, rotations = alignment.to_world(positions), alignment.axes[:, None] @ rotations
+        state = State.of(SKELETON, body.offsets, positions[:, 0], SKELETON.to_local(rotations))
+        low = ramp(positions[:, CONTACTS, 2] - CLEARANCE[CONTACTS], *_FORCED_ON_FLOOR)
+        firm = poses.firm * settings.foot_lock
+        return cls(
+            state.within_limits(),
+            rotations,
+            alignment.to_world(poses.joints),
+            proposal.joint_error * np.sqrt(1 + _ERRATIC * erratic @ _MOVES_JOINT)[..., None],
+            poses.pinned,
+            firm,
+            firm * np.where(poses.grounded < 0, low, poses.grounded),
+            image,
+            alignment.axes,
+            alignment.centre - rot.rotate(alignment.axes, proposal.joints.mean(1)),
+            _per_site(settings.smoothing),
+            rate / NOMINAL_RATE,
+        )
+
+
+def _per_site(smoothing: Smoothing) -> FloatArray:
+    amounts = np.full(len(SITES), float(smoothing.torso))
+    for part, members in _PARTS.items():
+        amounts[members] = getattr(smoothing, part)
+    return amounts

@@ -1,0 +1,1 @@
+"""The objective's terms, one to a module."""

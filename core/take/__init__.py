@@ -1,0 +1,1 @@
+"""A take, its motions, and the edits that an animator makes to it."""

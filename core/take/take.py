@@ -1,0 +1,126 @@
+"""A take: everything that is known about a recording, so that no edit needs the footage again."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..body import Body
+from ..calibration.alignment import Alignment, CameraPath
+from ..evidence.camera import Lens
+from ..evidence.timeline import Timeline
+from ..evidence.tracks import Evidence, Recording, Track
+from ..geometry.arrays import FloatArray, centred
+from ..lifting.candidates import Candidates, ImagePoints
+from ..lifting.contacts import firmness
+from ..lifting.network import Proposal
+from ..motion.targets import Poses, Targets
+from ..search.schedule import Finds
+from ..settings import Settings
+from .edits import Edit
+from .motion import Motion
+
+
+@dataclass(frozen=True)
+class Camera:
+    """One camera: what it recorded, its focal length, and its pose on the solver's frames."""
+
+    recording: Recording
+    focal: float  # millimetres, full-frame equivalent
+    path: CameraPath
+
+    @property
+    def lens(self) -> Lens:
+        return Lens(self.focal, self.recording.image_size)
+
+
+@dataclass(frozen=True)
+class Lifting:
+    """What lifting made of one performer's track. It can be computed again from the track."""
+
+    body: Body  # of the standard stature; a motion's has the performer's height
+    proposal: Proposal
+    image: ImagePoints
+    candidates: Candidates
+
+    def poses(self, frames: slice, alignment: Alignment) -> Poses:
+        """The unedited poses and contacts of these frames, whose alignment is given."""
+        joints = centred(self.candidates.fitted[frames].astype(float))
+        firm = firmness(self.proposal.contacts[frames])
+        return Poses(joints, firm, alignment.grounded, np.zeros(joints.shape[:2], bool))
+
+    def targets(
+        self, frames: slice, poses: Poses, alignment: Alignment, settings: Settings, rate: float
+    ) -> Targets:
+        """The targets of a solve for these frames, whose poses and alignment are given."""
+        proposal, image = self.proposal[frames], self.image[frames]
+        return Targets.of(poses, proposal, image, alignment, self.body, settings, rate)
+
+
+@dataclass(frozen=True)
+class Performance:
+    """One performer's part in a take, on the solver's frames."""
+
+    track: int  # its place among the take's tracks
+    lifting: Lifting
+    finds: Finds
+    alignment: Alignment
+    unedited: Motion  # the solve without any edit
+    edits: tuple[Edit, ...]
+    motion: Motion
+
+    @property
+    def scale(self) -> float:
+        """The performer's size over the standard stature at which they are solved."""
+        return float(self.motion.body.height / self.lifting.body.height)
+
+
+@dataclass(frozen=True)
+class Take:
+    """The cameras, the tracks that they saw, and the performances that were solved from those."""
+
+    timeline: Timeline
+    settings: Settings
+    cameras: tuple[Camera, ...]
+    tracks: tuple[Track, ...]
+    performances: tuple[Performance, ...]
+
+    @property
+    def performance(self) -> Performance:
+        """The first performance, which is the one that is keyed and edited."""
+        return self.performances[0]
+
+    @property
+    def motion(self) -> Motion:
+        return self.performance.motion
+
+    @property
+    def camera(self) -> Camera:
+        """The camera that saw the first performance."""
+        return self.cameras[self.tracks[self.performance.track].camera]
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The evidence of the first performance."""
+        return Evidence(self.timeline, self.camera.recording, self.tracks[self.performance.track])
+
+    def revised(self, **changes: Any) -> "Take":
+        """The take with these fields of its first performance replaced."""
+        first = replace(self.performance, **changes)
+        return replace(self, performances=(first, *self.performances[1:]))
+
+    def keyed_frames(self, rate: float | None = None) -> FloatArray:
+        """The solver's frames at which keys come, `rate` a second. None falls across a cut."""
+        timeline = self.timeline
+        seconds = timeline.scene_seconds(rate)
+        frames = timeline.from_scene(np.arange(len(seconds)), rate).clip(max=len(timeline) - 1)
+        for shot in self.evidence.shots[1:]:
+            start, cut = shot.frames.start, self.camera.recording.times[shot.sources.start]
+            across = (frames > start - 1) & (frames < start)
+            frames[across] = start - (seconds[across] < cut - 1e-3)
+        return frames
+
+    def keyed_motion(self, rate: float | None = None) -> Motion:
+        """The motion for as long as the footage lasts, at `rate` or else at the footage's own."""
+        return self.motion.at(self.keyed_frames(rate), rate or self.timeline.fps)
