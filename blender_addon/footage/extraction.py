@@ -68,7 +68,9 @@ class _Recorder:
             self._new_scene, self._edge_time = False, time
         # A point outside the picture counts as missing.
         confidence = found.confidence * ((found.pixels >= 0) & (found.pixels <= self.size)).all(1)
-        self.rows.append((change, time, found.pixels, confidence, found.hints, found.peaks(), step))
+        self.rows.append(
+            (change, time, found.pixels, confidence, found.visibility_depth, found.peaks(), step)
+        )
 
 
 def extract_evidence(
@@ -114,7 +116,7 @@ def extract_evidence(
         raise SolocapError(NOBODY)
 
     fps = nearest_standard(_usual_rate(np.diff(stamps), footage.fps))
-    changes, times, pixels, confidence, hints, peaks, background = map(
+    changes, times, pixels, confidence, visibility_depth, peaks, background = map(
         np.array, zip(*recorder.rows)
     )
     shown = stamps[0] + times * reading.slow_motion
@@ -127,7 +129,7 @@ def extract_evidence(
         np.concatenate([np.full(len(edges), frame) for edges, frame in recorder.edges]),
         np.zeros(0, int),
     )
-    track = Track(pixels, confidence, hints, peaks, person=person)
+    track = Track(pixels, confidence, visibility_depth, peaks, person=person)
     evidence = Evidence(Timeline(fps, count, stamps[0], reading.slow_motion), recording, track)
     cuts = find_cuts(evidence, changes, np.array(recorder.lost))
     background[cuts] = np.eye(3)

@@ -11,8 +11,8 @@ from ...core.body import BONES, SKELETON, TIPS, Body
 from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray, length
 from ...core.retarget.skeleton import OBJECT
+from .id_properties import OURS
 from .mannequin import add_mannequin
-from .marks import OURS
 
 ROOT = "root"
 # Blender's FBX importer connects a bone that starts at its parent's tip, and ignores its travel.

@@ -12,7 +12,7 @@ from ...core.retarget.skeleton import OBJECT
 from . import rigify
 from .armature import scene_unit
 from .formats import BLENDER, ENGINES, Y_UP, Space
-from .marks import FBX_SOURCE, OURS
+from .id_properties import FBX_SOURCE, OURS
 from .nodes import TOP, Hierarchy, Node, affine, scale_of, scaling
 from .origin import Binding, match, stored_origin
 from .rigs import metres_per_unit, parents_of

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.body import SIDES, SITES, Body
 from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray
-from .marks import OURS
+from .id_properties import OURS
 
 MANNEQUIN = "Mannequin"
 _AROUND = 12  # vertices in a ring

@@ -11,12 +11,12 @@ from mathutils import Matrix
 from ...core.geometry.arrays import FloatArray
 from ...core.retarget.skeleton import OBJECT
 from .armature import build_armature
+from .id_properties import OURS
 from .layout import Layout
 from .mannequin import MANNEQUIN
-from .marks import OURS
 from .nodes import TOP, Attachments
 from .origin import Binding
-from .workshop import Workshop, workshop
+from .temporary_scene import TemporaryScene, temporary_scene
 
 _CHANNELS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 
@@ -63,7 +63,7 @@ def _bind_pose(rig: bpy.types.Object, binding: Binding) -> FloatArray:
 
 
 def _copy_meshes(
-    shop: Workshop,
+    temporary: TemporaryScene,
     rig: bpy.types.Object,
     meshes: dict[bpy.types.Object, FloatArray],
     layout: Layout,
@@ -74,12 +74,12 @@ def _copy_meshes(
     taken = {node.name for node in layout.binding.nodes if node.joint}
     origins = np.tile(np.eye(4), (len(to.joints), 1, 1))
     parents = dict.fromkeys(to.joints, OBJECT)
-    stand_in = build_armature(shop.context, "Solocap", parents, origins, np.ones(len(parents)))
-    shop.own(stand_in.data)
-    shop.own(stand_in)
+    stand_in = build_armature(temporary.context, "Solocap", parents, origins, np.ones(len(parents)))
+    temporary.own(stand_in.data)
+    temporary.own(stand_in)
     for mesh, matrix in meshes.items():
-        twin = shop.own(mesh.copy())
-        shop.scene.collection.objects.link(twin)
+        twin = temporary.own(mesh.copy())
+        temporary.scene.collection.objects.link(twin)
         twin.animation_data_clear()
         twin.constraints.clear()
         skins = [each for each in twin.modifiers if each.type == "ARMATURE" and each.object == rig]
@@ -131,10 +131,13 @@ def export_meshes(
     attachments = Attachments({}, joints, _bind_pose(rig, binding))
     if not (meshes or is_fbx):
         return attachments
-    with _poses_kept(context), workshop(context) as shop:
-        shop.scene.render.fps, shop.scene.render.fps_base = round(rate), round(rate) / rate
+    with _poses_kept(context), temporary_scene(context) as temporary:
+        temporary.scene.render.fps, temporary.scene.render.fps_base = (
+            round(rate),
+            round(rate) / rate,
+        )
         if meshes:
-            _copy_meshes(shop, rig, meshes, layout, attachments)
+            _copy_meshes(temporary, rig, meshes, layout, attachments)
         if is_fbx:
             bpy.ops.export_scene.fbx(
                 filepath=str(path),

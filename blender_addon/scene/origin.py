@@ -21,7 +21,7 @@ from ...core.geometry.arrays import FloatArray, length
 from ...core.retarget.skeleton import OBJECT
 from . import fbx_file, gltf_file
 from .formats import Space
-from .marks import OURS
+from .id_properties import OURS
 from .nodes import (
     TOP,
     Hierarchy,

@@ -19,12 +19,13 @@ from ...core.take.motion import Motion
 from ...core.take.take import Take
 from .armature import scene_unit
 from .compat import empty_action
+from .id_properties import RECORD
 from .key_edits import KeyEdits
 from .keys import write_keys
-from .marks import RECORD, Playing, playing
+from .nla import Playing, playing
 from .playback import playing_alone
 from .takes import Retargeted
-from .workshop import workshop
+from .temporary_scene import temporary_scene as workshop
 
 _NOISE = 1e-3  # radians or metres
 _RELEASED = 0.02  # radians; a limb that was turned by more is no longer held by its contact

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.geometry.arrays import length
 from . import stored
 from .compat import all_curves, channels
-from .marks import playing
+from .nla import playing
 from .tracks import data_path, split_path
 
 _SAME_PLACE = 1e-4  # of the rig's size

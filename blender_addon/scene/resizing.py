@@ -7,9 +7,10 @@ from mathutils import Matrix
 from ...core.errors import NothingChanged
 from . import stored
 from .compat import all_curves, assign
+from .id_properties import OURS, RECORD
 from .key_edits import find_edits, hash_keys
 from .keys import keys_by_path
-from .marks import OURS, RECORD, Playing, action_strips, actions_of, playing
+from .nla import Playing, action_strips, actions_of, playing
 from .playback import check_assignable
 from .renaming import rest_bones
 from .tracks import data_path

@@ -33,7 +33,7 @@ from .armature import activate, object_mode
 from .compat import channels
 from .key_edits import SAME_TIME, Timing, find_edits
 from .keys import Keys
-from .marks import Playing, playing
+from .nla import Playing, playing
 from .renaming import follow_renames, needs_renaming
 from .resizing import check_height_matters, is_resizable, resized
 from .stored import Record

@@ -15,7 +15,7 @@ from ...core.retarget.controls import Controls, IkLimb
 from ...core.retarget.skeleton import OBJECT
 from .armature import build_armature
 from .constraints import read_constraints
-from .workshop import workshop
+from .temporary_scene import temporary_scene
 
 _ROOT = "root"
 _KINDS = {"parent", "rotation", "aim"}
@@ -125,11 +125,11 @@ def _ik_shrinkage(
     matrices[:, :3, :3], matrices[1, 1, 3] = axes, upper
     towards = unit(upper * rot.Y + lower * axes[1, :, 1])
     found = []
-    with workshop(bpy.context) as shop:
+    with temporary_scene(bpy.context) as temporary:
         parents = {"upper": "", "lower": "upper", "goal": ""}
         rig = build_armature(bpy.context, "Solocap", parents, matrices, (upper, lower, lower))
-        shop.own(rig.data)
-        shop.own(rig)
+        temporary.own(rig.data)
+        temporary.own(rig)
         first, second, goal = (rig.pose.bones[name] for name in parents)
         first.ik_stretch = second.ik_stretch = stretch
         second.lock_ik_y = second.lock_ik_z = True

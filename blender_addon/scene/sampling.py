@@ -11,10 +11,11 @@ from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray, unit
 from ...core.retarget.target import Target
 from . import rigify
-from .marks import RECORD, Playing, playing, playing_take
+from .id_properties import RECORD
+from .nla import Playing, playing, playing_take
 from .nodes import affine
 from .rigs import matrices, metres_per_unit, placement
-from .workshop import workshop
+from .temporary_scene import temporary_scene
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,11 @@ def sample(
     poses, placed = np.empty((len(frames), len(rig.pose.bones), 4, 4), "f4"), []
     times = frames * _time_step(context.scene)
     # A scene of its own has no meshes to slow it down, and leaves the user's poses alone.
-    with workshop(context, shown=False) as shop:
-        shop.borrow(rig)
+    with temporary_scene(context, shown=False) as temporary:
+        temporary.borrow(rig)
         for index, time in enumerate(times.round(6).tolist()):
-            shop.scene.frame_set(math.floor(time), subframe=time % 1)
-            evaluated = rig.evaluated_get(shop.scene.view_layers[0].depsgraph)
+            temporary.scene.frame_set(math.floor(time), subframe=time % 1)
+            evaluated = rig.evaluated_get(temporary.scene.view_layers[0].depsgraph)
             poses[index] = matrices(evaluated.pose.bones, "matrix")
             placed.append(np.array(evaluated.matrix_world))
             if index == 0:

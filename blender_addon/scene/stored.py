@@ -16,8 +16,8 @@ from ...core.storage import take_file
 from ...core.storage.records import from_plain
 from ...core.take.take import Take
 from . import format_1
+from .id_properties import RECORD
 from .key_edits import KeyHashes
-from .marks import RECORD
 
 VERSION = 2
 _TAKE, _REVISED, _FORMAT = "solocap_take", "solocap_revised", "solocap_format"

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.geometry.arrays import FloatArray
 from ...core.retarget import bone_map
-from .marks import BONE_MAP
+from .id_properties import BONE_MAP
 
 _SAME = 1e-4  # of the bone's length
 

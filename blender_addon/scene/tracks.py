@@ -8,11 +8,11 @@ import numpy as np
 
 from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray, length, unit
-from ...core.retarget.controls import Channel, Sparse
+from ...core.retarget.controls import Channel, KeyReduction
 from ...core.retarget.skeleton import OBJECT
 from ...core.retarget.target import Target
 from .compat import all_curves
-from .marks import actions_of
+from .nla import actions_of
 from .rigs import metres_per_unit, own_rotation
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
@@ -33,7 +33,7 @@ class Track:
     bone: str
     name: str  # of the property
     values: FloatArray  # (frames, components)
-    sparse: Sparse | None = None  # None keys every frame
+    sparse: KeyReduction | None = None  # None keys every frame
     order: str = ""  # of Euler angles
 
     @property
@@ -76,18 +76,25 @@ def to_tracks(rig: bpy.types.Object, target: Target, channels: list[Channel]) ->
         name, values, per_radian = _rotation_values(
             rotation, "QUATERNION" if prefix and mode == "AXIS_ANGLE" else mode
         )
-        tracks.append(Track(bone, prefix + name, values, _scaled(each.turns, per_radian), mode))
+        tracks.append(
+            Track(bone, prefix + name, values, _scaled(each.rotation_keys, per_radian), mode)
+        )
         if bone not in target.controls.fixed and abs(location).max() > _NO_SHIFT * target.leg:
             tracks.append(
-                Track(bone, prefix + "location", location / size, _scaled(each.shifts, 1 / size))
+                Track(
+                    bone,
+                    prefix + "location",
+                    location / size,
+                    _scaled(each.location_keys, 1 / size),
+                )
             )
         if (scale := each.scale) is not None:
-            tracks.append(Track(bone, "scale", scale[:, None] * np.ones(3), each.turns))
+            tracks.append(Track(bone, "scale", scale[:, None] * np.ones(3), each.rotation_keys))
     return tracks
 
 
-def _scaled(sparse: Sparse | None, factor: float) -> Sparse | None:
-    return None if sparse is None else Sparse(sparse.keys, sparse.allowance * factor)
+def _scaled(sparse: KeyReduction | None, factor: float) -> KeyReduction | None:
+    return None if sparse is None else KeyReduction(sparse.keys, sparse.tolerance * factor)
 
 
 def _rotation_values(rotations: FloatArray, mode: str) -> tuple[str, FloatArray, float]:

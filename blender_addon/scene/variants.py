@@ -17,7 +17,7 @@ from . import stored
 from .compat import assign, channels
 from .key_edits import SAME_TIME, KeyEdits, PropertyKeys, Timing, find_edits
 from .keys import STYLE, Keys, keys_by_path, write_keys
-from .marks import Playing, playing
+from .nla import Playing, playing
 from .playback import check_assignable, keep_in_file, play
 from .pose_edits import edited_take
 from .rigs import read_target

@@ -20,7 +20,7 @@ from ...core.settings import Keying
 from .compat import all_curves
 from .constraints import active
 from .rigs import matrices, metres_per_unit, placement
-from .workshop import workshop
+from .temporary_scene import temporary_scene
 
 _FRAMES = 12  # that are evaluated
 # By which a bone may point away: on average over those frames, and on any one. IK is a few degrees
@@ -56,8 +56,8 @@ def verify_motion(
     if keying.body != "all":  # keys for half of the body assume that the other half is at rest
         for bone in rig.pose.bones:
             bone.matrix_basis = Matrix()
-    with workshop(context) as shop:
-        shop.borrow(rig)
+    with temporary_scene(context) as temporary:
+        temporary.borrow(rig)
         found = _evaluated(context, rig, target, names, keying.start_frame + frames)
     if keying.body == "upper" or _rides_on_another_object(rig, target):
         # The keys alone do not place the hips, so the limbs are compared relative to them.

@@ -9,7 +9,8 @@ from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..scene.formats import ENGINES, FORMATS, Export
-from ..scene.marks import OURS, playing
+from ..scene.id_properties import OURS
+from ..scene.nla import playing
 from .fields import split, switch
 from .reporting import Reporting, active_rig, has_take, review_of
 

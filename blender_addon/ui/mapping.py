@@ -9,7 +9,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 from ...core.errors import NothingChanged, SolocapError
 from ...core.retarget import bone_map
 from ...core.retarget.bone_map import ARM, LEG, REQUIRED, ROLES, SIDES, BoneMap
-from ..scene.marks import BONE_MAP
+from ..scene.id_properties import BONE_MAP
 from .reporting import Reporting
 
 _LABELS = {

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ...core.errors import NothingChanged, SolocapError
-from ..scene.marks import RECORD, actions_of, playing_take
+from ..scene.id_properties import RECORD
+from ..scene.nla import actions_of, playing_take
 from ..system.files import readable
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from bpy.props import StringProperty
 
 from ...core.errors import SolocapError
 from ..footage.sources import TAKE
-from ..scene.marks import playing_take
+from ..scene.nla import playing_take
 from .fields import TakeFields, split, switch
 from .reporting import OnTake, catch_up_takes, review_of
 from .tasks import InChild, found_again

@@ -70,11 +70,11 @@ class Controls:
 
 
 @dataclass(frozen=True)
-class Sparse(Framewise):
+class KeyReduction(Framewise):
     """The frames on which a reduced curve has keys, and its tolerance on each frame."""
 
     keys: BoolArray  # (frames,), true where a frame gets a key
-    allowance: FloatArray  # (frames,), by which the curve may miss a value
+    tolerance: FloatArray  # (frames,), by which the curve may miss a value
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class Channel:
     rotation: FloatArray  # (frames, 3, 3)
     location: FloatArray  # (frames, 3), metres
     scale: FloatArray | None = None  # (frames,)
-    turns: Sparse | None = None  # in radians; None keys every frame
-    shifts: Sparse | None = None  # in metres
+    rotation_keys: KeyReduction | None = None  # in radians; None keys every frame
+    location_keys: KeyReduction | None = None  # in metres
 
 
 def channels(

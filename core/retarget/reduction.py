@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d
 from ..geometry import rotations as rot
 from ..geometry.arrays import BoolArray, FloatArray, length
 from .bone_map import SIDES
-from .controls import Channel, Sparse
+from .controls import Channel, KeyReduction
 from .skeleton import OBJECT, RigidTransform
 from .target import Target
 
@@ -31,15 +31,15 @@ def _spline_through(values: FloatArray, keys: BoolArray) -> FloatArray:
     return CubicHermiteSpline(frames[keys], values[keys], slopes_of(values)[keys])(frames)
 
 
-def choose_keys(values: FloatArray, sparse: Sparse) -> BoolArray:
-    """Adds keys to those of `sparse` until the curve is within its tolerance on every frame.
+def choose_keys(values: FloatArray, reduction: KeyReduction) -> BoolArray:
+    """Adds keys to those of `reduction` until the curve is within its tolerance on every frame.
 
     Both ends get a key. Each round splits every failing segment at its worst frame.
     """
-    keys = sparse.keys.copy()
+    keys = reduction.keys.copy()
     keys[[0, -1]] = True
     while not keys.all():
-        excess = length(_spline_through(values, keys) - values) / sparse.allowance * ~keys
+        excess = length(_spline_through(values, keys) - values) / reduction.tolerance * ~keys
         worst = np.maximum.reduceat(excess, np.flatnonzero(keys))[keys.cumsum() - 1]
         if not (splits := (excess > 1) & (excess == worst)).any():
             break
@@ -93,9 +93,9 @@ def reduced(
         errors = np.zeros_like(places)
         for index, (each, wxyz) in enumerate(zip(found, quaternions)):
             keys[index, 0] = choose_keys(
-                wxyz, Sparse(keys[index, 0], room[index] / reaches[index] / 2)
+                wxyz, KeyReduction(keys[index, 0], room[index] / reaches[index] / 2)
             )
-            keys[index, 1] = choose_keys(each.location, Sparse(keys[index, 1], room[index]))
+            keys[index, 1] = choose_keys(each.location, KeyReduction(keys[index, 1], room[index]))
             if leads[index]:
                 axes = transforms[each.follows].rotation @ body.axes[each.bone]
                 turn = rot.to_vector(
@@ -118,6 +118,10 @@ def reduced(
             break
         room[maximum_filter1d(carries @ failing.T, 3, axis=1)] /= 2.5
     return [
-        replace(each, turns=Sparse(own[0], metres / reach), shifts=Sparse(own[1], metres))
+        replace(
+            each,
+            rotation_keys=KeyReduction(own[0], metres / reach),
+            location_keys=KeyReduction(own[1], metres),
+        )
         for each, own, metres, reach in zip(found, keys, room, reaches)
     ]

@@ -17,7 +17,7 @@ from rig_builder import build_rig
 from solocap.blender_addon.cli import main
 from solocap.blender_addon.cli.arguments import DEMO_CLIP
 from solocap.blender_addon.footage.readers.video import Video, write_video
-from solocap.blender_addon.scene.marks import playing_take
+from solocap.blender_addon.scene.nla import playing_take
 from solocap.core.body import paired
 from tools.fbx_reader import read_fbx
 

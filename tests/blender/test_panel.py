@@ -21,8 +21,8 @@ from solocap.blender_addon.jobs.job import Job, Options
 from solocap.blender_addon.scene import stored
 from solocap.blender_addon.scene.compat import channels, new_action
 from solocap.blender_addon.scene.ghosts import ghosts, offer_at
+from solocap.blender_addon.scene.id_properties import RECORD
 from solocap.blender_addon.scene.keys import write_keys
-from solocap.blender_addon.scene.marks import RECORD
 from solocap.blender_addon.scene.strip import strip_triangles
 from solocap.blender_addon.scene.tracks import Track
 from solocap.blender_addon.ui.capturing import Portraits

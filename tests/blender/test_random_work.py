@@ -13,7 +13,8 @@ import pytest
 import puppet
 from blender_reading import add_layer, curve_of, heads, key, keys_of, push_down, retime
 from solocap.blender_addon.scene.compat import all_curves, assign
-from solocap.blender_addon.scene.marks import RECORD, actions_of, playing, playing_take
+from solocap.blender_addon.scene.id_properties import RECORD
+from solocap.blender_addon.scene.nla import actions_of, playing, playing_take
 from solocap.blender_addon.scene.sampling import played_frames
 from solocap.blender_addon.ui.reporting import review_of
 from solocap.core.body import BONES

@@ -111,7 +111,7 @@ class BlazePose:
         landmarks, presence, logits, metric = self._landmarks(pixels)
         landmarks, channels = landmarks.reshape(-1, 5), _channels(box)
         positions, confidence = _refine(landmarks[channels, :2], logits, channels, 0.5, 3)
-        hints = [
+        visibility_depth = [
             expit(landmarks[channels, 3]),
             landmarks[channels, 2] / _LANDMARK_CELLS,
             metric.reshape(-1, 3)[channels, 2],
@@ -122,7 +122,7 @@ class BlazePose:
         return Detection(
             box.locate(positions, _LANDMARK_CELLS),
             confidence,
-            np.column_stack(hints),
+            np.column_stack(visibility_depth),
             box,
             framing,
             partial(_peaks, logits, box),

@@ -54,7 +54,7 @@ class Detection:
 
     pixels: FloatArray  # (POINTS, 2)
     confidence: FloatArray  # (POINTS,), each point's heat-map score
-    hints: FloatArray  # (POINTS, HINTS)
+    visibility_depth: FloatArray  # (POINTS, VISIBILITY_DEPTH)
     box: Box  # where it was looked for
     next_box: Box  # where it is best looked for again
     # Computes (12, PEAKS, 3): x, y and score of the strongest peaks in each limb joint's heat map.
@@ -92,5 +92,5 @@ def flip_test(first: Detection, detector: Detector, image: IntArray) -> Detectio
         first,
         pixels=(weights[..., None] * [first.pixels, second.pixels]).sum(0),
         confidence=sure.mean(0),
-        hints=(first.hints + second.hints) / 2,
+        visibility_depth=(first.visibility_depth + second.visibility_depth) / 2,
     )

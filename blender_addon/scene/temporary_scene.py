@@ -10,8 +10,8 @@ from .armature import object_mode
 
 
 @dataclass(frozen=True)
-class Workshop:
-    """What it owns is removed afterwards, and what it borrows is left in place."""
+class TemporaryScene:
+    """A scene that is removed afterwards with what it owns. What it borrows is left in place."""
 
     context: bpy.types.Context
     scene: bpy.types.Scene
@@ -32,7 +32,7 @@ class Workshop:
 
 
 @contextmanager
-def workshop(context: bpy.types.Context, shown: bool = True) -> Iterator[Workshop]:
+def temporary_scene(context: bpy.types.Context, shown: bool = True) -> Iterator[TemporaryScene]:
     """An empty scene at the user's frame rate.
 
     Operators need it `shown`, as the window's scene. Blender then writes the poses that it
@@ -41,19 +41,19 @@ def workshop(context: bpy.types.Context, shown: bool = True) -> Iterator[Worksho
     theirs = context.scene
 
     def pose_again() -> None:
-        if shown and shop._borrowed:
+        if shown and temporary._borrowed:
             theirs.frame_set(theirs.frame_current, subframe=theirs.frame_subframe)
 
     with object_mode(context, only_from_edit=not shown), ExitStack() as undo:
-        shop = Workshop(context, bpy.data.scenes.new("Solocap"), undo)
+        temporary = TemporaryScene(context, bpy.data.scenes.new("Solocap"), undo)
         undo.callback(pose_again)
-        scene = shop.own(shop.scene)
+        scene = temporary.own(temporary.scene)
         scene.render.fps, scene.render.fps_base = theirs.render.fps, theirs.render.fps_base
         scene.unit_settings.system = theirs.unit_settings.system
         scene.unit_settings.scale_length = theirs.unit_settings.scale_length
         if shown:
             _show(context, scene, undo)
-        yield shop
+        yield temporary
 
 
 def _show(context: bpy.types.Context, scene: bpy.types.Scene, undo: ExitStack) -> None:

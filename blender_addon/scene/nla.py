@@ -1,4 +1,4 @@
-"""Solocap's custom properties, and which actions a rig plays.
+"""Which actions a rig plays: its active one, and those in its NLA.
 
 The panel asks on every redraw, so this module does not import the solver.
 """
@@ -9,11 +9,7 @@ from dataclasses import dataclass
 import bpy
 
 from .compat import is_bound
-
-OURS = "solocap_armature"  # of armature data that Solocap made
-FBX_SOURCE = "solocap_fbx"  # of an armature object: the axes, unit and top node of its file
-BONE_MAP = "solocap_bone_map"  # of an armature object whose map the user corrected
-RECORD = "solocap"  # of an action that holds a take
+from .id_properties import RECORD
 
 
 @dataclass(frozen=True)
