@@ -142,8 +142,8 @@ def test_very_wide_hips_turn_less_so_that_the_legs_follow(walk_take):
     rest = np.broadcast_to(walk_take.performance.lifting.body.rest[0], (count, 3))
     planted = np.zeros_like(walk_take.motion.contacts)
     planted[:, :4] = 1
-    take = replace(
-        walk_take, motion=replace(walk_take.motion, root=rest, local=local, contacts=planted)
+    take = walk_take.revised(
+        motion=replace(walk_take.motion, root=rest, local=local, contacts=planted)
     )
     assert mean_degrees(key(take, rig), LIMB_JOINTS, take) < 2.8  # 3.8 with the pelvis unturned
 

@@ -38,7 +38,9 @@ assert not {"scipy", "cv2", "av", "ai_edge_litert"} & sys.modules.keys()
 extension = sys.modules["bl_ext.user_default.solocap"].__path__[0]
 fields = bpy.context.scene.solocap
 fields.clip, fields.use_frames, fields.last = extension + "/blender_addon/demo/demo.mp4", True, 40
-assert bpy.ops.solocap.capture() == bpy.ops.solocap.pick(candidate=1) == bpy.ops.solocap.search()
+assert bpy.ops.solocap.capture() == bpy.ops.solocap.pick(candidate=1) == {"FINISHED"}
+bpy.ops.solocap.search()  # which is cancelled if it finds no other pose
+assert any(name.startswith("cma.") for name in sys.modules)
 assert bpy.ops.solocap.export(filepath=sys.argv[2]) == {"FINISHED"}
 assert "ai_edge_litert" not in sys.modules
 os._exit(0)

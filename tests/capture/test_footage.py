@@ -14,8 +14,8 @@ from solocap.blender_addon.footage.readers.frames import Frame
 from solocap.blender_addon.footage.readers.images import open_footage
 from solocap.blender_addon.footage.readers.video import Video
 from solocap.blender_addon.footage.tracking.identities import find_identities
-from solocap.blender_addon.jobs.pipeline import capture
-from solocap.core.capture import capture as solve_take
+from solocap.blender_addon.jobs import pipeline
+from solocap.core.capture import capture
 from solocap.core.editing.doubt import gaps, unseen
 from solocap.core.errors import SolocapError
 from solocap.core.evidence.keypoints import enough_joints
@@ -123,7 +123,7 @@ def test_an_image_sequence_is_a_video_and_a_photograph_one_pose(images, plain, t
     (tmp_path / "photo.jpg").write_bytes(
         jpeg[:2] + b"\xff\xe1\0" + bytes([len(exif) + 2]) + exif + jpeg[2:]
     )
-    take = capture(tmp_path / "photo.jpg", Reading(), Settings())
+    take = pipeline.capture(tmp_path / "photo.jpg", Reading(), Settings())
     assert length(take.evidence.track.pixels[0] - plain.track.pixels[0])[:12].mean() < 4
     assert (len(take.keyed_motion().root), 0 in take.performance.finds.searched) == (
         1,
@@ -152,7 +152,7 @@ def test_any_rate_lasts_as_long_as_it_did_in_life(fps, slow_motion, looks, keys,
     evidence = seen(Reel(images[:8], fps), slow_motion=slow_motion)
     assert (
         len(evidence.recording.times),
-        len(solve_take(evidence, Settings()).keyed_motion().root),
+        len(capture(evidence, Settings()).keyed_motion().root),
     ) == (
         looks,
         keys,
@@ -164,7 +164,7 @@ def test_a_trim_reads_only_its_frames_and_a_draft_every_second(plain):
     assert (evidence.timeline.start, evidence.timeline.frame_count) == (pytest.approx(0.2), 4)
     assert length(evidence.track.pixels - plain.track.pixels[6:10])[:, :12].mean() < 4
     draft = seen(Video(DEMO_CLIP), "draft", trim=(0, 0.4))
-    assert (len(draft.times), draft.frame_count) == (7, 13)
+    assert (len(draft.recording.times), draft.timeline.frame_count) == (7, 13)
 
 
 def test_footage_past_the_limits_is_refused_unread(images, tmp_path):
@@ -280,8 +280,8 @@ def test_a_rotation_tag_of_a_real_phone_is_applied(shared):
         seen(Video(shared / "footage" / n))
         for n in ("basketball_portrait.mp4", "basketball_rotation_tag.mov")
     )
-    assert tagged.image_size == plain.recording.image_size == (1080, 1920)
-    assert np.median(length(tagged.pixels - plain.track.pixels)) < 10
+    assert tagged.recording.image_size == plain.recording.image_size == (1080, 1920)
+    assert np.median(length(tagged.track.pixels - plain.track.pixels)) < 10
 
 
 def test_a_trimmed_clip_has_the_frames_that_play(shared):

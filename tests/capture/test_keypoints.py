@@ -183,7 +183,7 @@ def test_points_outside_the_picture_are_refused_until_its_size_is_given(form, tm
     path = write(form, people_of(puppet.walk(0.2))[:, None] * (4, 4, 1), tmp_path)
     with pytest.raises(SolocapError, match="outside the picture of 1920x1080"):
         read_keypoints(path, READING)
-    assert read_keypoints(path, Reading(30, (7680, 4320))).image_size == (7680, 4320)
+    assert read_keypoints(path, Reading(30, (7680, 4320))).recording.image_size == (7680, 4320)
 
 
 def test_a_leap_of_the_whole_body_is_a_cut(tmp_path):
