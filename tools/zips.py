@@ -72,7 +72,7 @@ def resolve(platform: str, python: str) -> list[str]:
     """
     # uv ignores an upper bound on Python, and backports.strenum has had one since 1.3.
     constraints = f"numpy=={NUMPY[python]}\nbackports.strenum<1.3\n"
-    command = [
+    command: list[str | Path] = [
         *(sys.executable, "-m", "uv", "pip", "compile", ROOT / "pyproject.toml", "--constraints=-"),
         *(f"--python-platform={PLATFORMS[platform].triple}", f"--python-version={python}"),
         *("--only-binary=:all:", "--no-header", "--no-annotate", "--color=never"),

@@ -92,7 +92,8 @@ def _space(tree: Element) -> Space:
         (given.get(f"{n}Axis"), given.get(f"{n}AxisSign")) for n in ("Up", "Front", "Coord")
     )
     named = {found: names for names, found in fbx_utils.RIGHT_HAND_AXES.items()}
-    return Space(*named.get(axes, ("Y", "-Z")), given.get("UnitScaleFactor", 1.0) / 100)
+    up, forward = named.get(axes, ("Y", "-Z"))
+    return Space(up, forward, given.get("UnitScaleFactor", 1.0) / 100)
 
 
 class Transform:
@@ -167,7 +168,9 @@ def read_hierarchy(path: Path) -> Hierarchy:
     given = []
     for model in models:
         values = _properties(model)
-        kept = {name: values[name][:3] for name in (*VECTORS, *LOCALS) if name in values}
+        kept: dict[str, Any] = {
+            name: values[name][:3] for name in (*VECTORS, *LOCALS) if name in values
+        }
         kept |= {name: int(values[name][0]) for name in SWITCHES if name in values}
         given.append(kept | {"type": model.props[-1].decode(errors="replace")})
     nodes = [

@@ -88,8 +88,12 @@ class _Document:
         self._buffer += bytes(-len(self._buffer) % 4)
         view = {"buffer": 0, "byteOffset": len(self._buffer), "byteLength": values.nbytes}
         self._buffer += values.tobytes()
-        item = {"bufferView": self.append("bufferViews", view), "componentType": _FLOAT}
-        item |= {"count": len(values), "type": _TYPES[values.shape[1]]}
+        item: dict[str, Any] = {
+            "bufferView": self.append("bufferViews", view),
+            "componentType": _FLOAT,
+            "count": len(values),
+            "type": _TYPES[values.shape[1]],
+        }
         if values.shape[1] == 1:  # times must state their range
             item |= {"min": values[0].tolist(), "max": values[-1].tolist()}
         return self.append("accessors", item)
@@ -137,7 +141,8 @@ def write_glb(path: Path, nodes: list[Node], clip: Animation, meshes: Attachment
     parents, binds = [node.parent for node in nodes], list(meshes.binds)
     # The meshes number their joints as the exporter's skin does, so those come first.
     joints = []
-    for joint in next(iter(document.tree.get("skins", [])), {}).get("joints", []):
+    skins = document.tree.get("skins")
+    for joint in skins[0].get("joints", []) if skins else []:
         if (name := theirs[joint]["name"]) not in meshes.joints:
             # The exporter's extra bone, for vertices that have no weights.
             items.append({"name": name})

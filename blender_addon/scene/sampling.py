@@ -60,15 +60,15 @@ def played_frames(rig: bpy.types.Object) -> range:
     if not layers:
         raise SolocapError(f"{rig.name} plays no action; assign one, or unmute its NLA track")
     top = next((index for index, each in enumerate(layers) if _hides_those_below(each)), None)
-    if top is not None and not layers[top].strip:
-        layers = layers[:1]
-    elif top is not None:
-        track = layers[top].strip.path_from_id().rpartition(".strips")[0]
+    if top is not None and (strip := layers[top].strip):
+        track = strip.path_from_id().rpartition(".strips")[0]
         layers = layers[: top + 1] + [
             each
             for each in layers[top + 1 :]
-            if RECORD in each.action or each.strip.path_from_id().startswith(track)
+            if RECORD in each.action or (each.strip and each.strip.path_from_id().startswith(track))
         ]
+    elif top is not None:
+        layers = layers[:1]
     # A single key is a held pose.
     moving = [each for each in layers if _replaces(each) and np.ptp(each.extent) > 1]
     chosen = [each for each in layers if RECORD in each.action] + moving
@@ -137,7 +137,8 @@ def facing_forward(played: Played, target: Target, upright: FloatArray) -> Playe
         return played
 
     heads = poses[0, :, :3, 3]
-    left = sum(unit(heads[row[f"Left{r}"]] - heads[row[f"Right{r}"]]) for r in ("UpLeg", "Arm"))
+    across = [heads[row[f"Left{r}"]] - heads[row[f"Right{r}"]] for r in ("UpLeg", "Arm")]
+    left = unit(np.array(across)).sum(0)
     move = affine(rot.about_z(-np.arctan2(left[1], left[0])))
     back = np.linalg.inv(upright)
     if object_is_hips:

@@ -7,7 +7,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from ....core.evidence.keypoints import KEYPOINTS
+from ....core.evidence.keypoints import KEYPOINTS, KeypointLayout
 from ....core.geometry.arrays import FloatArray, IntArray, length
 
 _AGREE = 0.05  # of the box
@@ -52,9 +52,9 @@ class Box:
 class Detection:
     """The keypoints of one body in one image."""
 
-    pixels: FloatArray  # (POINTS, 2)
-    confidence: FloatArray  # (POINTS,), each point's heat-map score
-    visibility_depth: FloatArray  # (POINTS, VISIBILITY_DEPTH)
+    pixels: FloatArray  # (KEYPOINTS, 2)
+    confidence: FloatArray  # (KEYPOINTS,), each point's heat-map score
+    visibility_depth: FloatArray  # (KEYPOINTS, VISIBILITY_DEPTH)
     box: Box  # where it was looked for
     next_box: Box  # where it is best looked for again
     # Computes (12, PEAKS, 3): x, y and score of the strongest peaks in each limb joint's heat map.
@@ -64,7 +64,7 @@ class Detection:
 class Detector(Protocol):
     """A top-down pose estimator. Images are RGB bytes."""
 
-    layout: tuple[str, ...]  # the names of its keypoints
+    layout: KeypointLayout
 
     def people(self, image: IntArray, region: Box) -> list[Box]:
         """Returns a box for each person in the region, likeliest first."""
