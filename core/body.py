@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from .geometry import rotations as rot
-from .geometry.arrays import FloatArray, IntArray, dot, unit
+from .geometry.arrays import FloatArray, IntArray, dot, length, unit
 from .geometry.skeleton import JointRange, Skeleton
 
 PROPORTIONS = ("hips", "shoulders", "torso", "neck", "thigh", "shin", "arm", "forearm", "foot")
@@ -125,6 +125,9 @@ HINGE_AXES = np.array([rot.X, -rot.Z, rot.X, rot.Z])  # each knee or elbow bends
 REST_DIRECTIONS = unit(SKELETON.offsets[LIMBS[:, 1]])
 _REST_FRAMES = rot.frame(REST_DIRECTIONS, HINGE_AXES)
 
+# The bones whose orientation the joints alone do not settle.
+ORIENTED = np.concatenate([paired("Foot", "Hand"), sites("Hips", "Spine2", "Head")])
+
 # The sites that can rest on something, and groups of them as places in `CONTACTS`.
 SOLES = paired("Heel", "Ball")
 CONTACTS = np.concatenate([SOLES, paired("Hand"), paired("Leg"), sites("Hips")])
@@ -182,6 +185,29 @@ def from_limb_bones(torso: FloatArray, bones: FloatArray) -> FloatArray:
     ends = torso[..., None, :] + bones.cumsum(-2)
     roots = np.broadcast_to(torso[..., None, :], ends[..., :1, :].shape)
     return np.concatenate([roots, ends], -2).reshape(*ends.shape[:-3], len(JOINTS), 3)
+
+
+def with_limb(joints: FloatArray, limb: int, bones: FloatArray) -> FloatArray:
+    """The poses `joints` (..., JOINTS, 3) with one limb's bones (..., 2, 3) replaced."""
+    own = np.arange(len(LIMBS))[:, None, None] == limb
+    bones = np.where(own, bones[..., None, :, :], limb_bones(joints))
+    return from_limb_bones(joints[..., TORSO, :], bones)
+
+
+def reach_for(
+    root: FloatArray, middle: FloatArray, end: FloatArray, sizes: FloatArray
+) -> FloatArray:
+    """Two-bone IK on positions: a limb's middle and end (..., 2, 3), given its `sizes` (..., 2).
+
+    The end comes as near to `end` as it can, and the limb bends towards `middle`.
+    """
+    upper, lower = np.moveaxis(sizes, -1, 0)
+    reach = length(end - root).clip(0.25 * (upper + lower), upper + lower)
+    along = (reach**2 + upper**2 - lower**2) / (2 * reach)
+    across = np.sqrt((upper**2 - along**2).clip(0))
+    line, pole, _ = np.moveaxis(rot.frame(end - root, middle - root), -1, 0)
+    middle = root + along[..., None] * line + across[..., None] * pole
+    return np.stack([middle, root + reach[..., None] * line], -2)
 
 
 def torso_axes(joints: FloatArray) -> FloatArray:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .body import JOINTS
 from .calibration.alignment import Alignment, CameraPath, align
 from .calibration.lens import USUAL_FOCAL, PosedShot
 from .editing.picks import with_search
@@ -16,19 +15,22 @@ from .evidence.observations import observe
 from .evidence.tracks import Evidence, Shot
 from .geometry import rotations as rot
 from .geometry.arrays import FloatArray
-from .lifting.anatomy import edge_lengths, fit_body
-from .lifting.candidates import Candidates, ImagePoints, find_candidates
+from .lifting.anatomy import fit_body
+from .lifting.doubt import find_doubt
+from .lifting.fitting import ImagePoints, Lifting
 from .lifting.network import Proposal
 from .lifting.posing import PosedBody
 from .lifting.proposal import propose
+from .lifting.selection import select_sides
 from .motion.objective import objective
 from .motion.optimiser import Convergence, solve
+from .motion.targets import Poses, Targets
 from .search.schedule import Finds, frames_to_search
 from .settings import Settings
 from .take.motion import Motion
-from .take.take import Camera, Lifting, Performance, Take
+from .take.take import Camera, Performance, Take
 
-STAGES = ("lens", "proposal", "candidates", "motion", "search")
+STAGES = ("lens", "proposal", "lifting", "motion", "search")
 
 _OTHER_ANGLE = np.radians(35)  # a cut across which the body turns more is to another camera
 _IN_THE_AIR = 0.3  # metres
@@ -75,16 +77,15 @@ def _lift(
     begin: Callable[[str], None],
 ) -> Lifting:
     begin("proposal")
-    shots = [observe(evidence, shot, focal) for shot in evidence.shots]
+    shots = [select_sides(observe(evidence, shot, focal)) for shot in evidence.shots]
     proposals = [propose(seen, up, settings.quality != "draft") for seen, up in zip(shots, ups)]
-    begin("candidates")
+    begin("lifting")
     whole = Proposal.joined(proposals)
-    body = fit_body(whole)
-    images, candidates, lengths = [], [], edge_lengths(body.rest[JOINTS])
+    images, doubts = [], []
     for seen, proposal, up in zip(shots, proposals, ups):
         images.append(ImagePoints.of(proposal, seen.virtual_camera(), seen.confidence))
-        candidates.append(find_candidates(proposal, images[-1], seen, up, lengths))
-    return Lifting(body, whole, ImagePoints.joined(images), Candidates.joined(candidates))
+        doubts.append(find_doubt(proposal, seen, up))
+    return Lifting.of(fit_body(whole), whole, ImagePoints.joined(images), np.concatenate(doubts))
 
 
 def _searched(take: Take) -> Take:
@@ -95,7 +96,7 @@ def _searched(take: Take) -> Take:
         return take
     lifting, detected = take.performance.lifting, take.evidence.track.visibility_depth.any()
     seen = enough_joints(lifting.image.confidence)
-    return with_search(take, frames_to_search(search, seen, lifting.candidates.doubt, detected))
+    return with_search(take, frames_to_search(search, seen, lifting.doubt, detected))
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ def _solve(
     """The take without edits. Each shot is solved alone, and starts where the last one ended."""
     parts: list[_SolvedShot] = []
     for shot in evidence.shots:
-        part = _solve_shot(evidence, shot, settings, focal, lifting)
+        part = _solve_shot(evidence, shot, settings, focal, lifting[shot.frames])
         start = part.motion.root[0] * rot.Z
         parts.append(part.after(parts[-1]) if parts else part.moved(0.0, start))
     if lowest := min(part.alignment.floor[0] for part in parts):
@@ -147,12 +148,11 @@ def _solve_shot(
     evidence: Evidence, shot: Shot, settings: Settings, focal: float, lifting: Lifting
 ) -> _SolvedShot:
     observations, rate = observe(evidence, shot, focal), evidence.timeline.rate
-    proposal, joints = lifting.proposal[shot.frames], lifting.candidates.fitted[shot.frames]
-    posed = PosedBody.of(lifting.body, joints.astype(float), proposal, observations.seen, rate)
+    proposal, joints = lifting.proposal, lifting.joints
+    posed = PosedBody.of(lifting.body, joints, proposal, observations.seen, rate)
     trajectory = PosedShot(evidence, shot, proposal, posed).trajectory(focal, settings.foot_lock)
     alignment, path = align(trajectory, posed, observations)
-    poses = lifting.poses(shot.frames, alignment)
-    targets = lifting.targets(shot.frames, poses, alignment, settings, rate)
+    targets = Targets.of(Poses.unedited(lifting, alignment), lifting, alignment, settings, rate)
     convergence = _DRAFT if settings.quality == "draft" else Convergence()
     state = solve(targets.state, objective(targets), convergence=convergence)
     return _SolvedShot(alignment, path, Motion.of(state, targets.firm, lifting.body, rate))

@@ -1,5 +1,7 @@
 """Keys takes in Blender, edits them as an animator does, and reads the evaluated bones."""
 
+from unittest.mock import Mock
+
 import bpy
 import numpy as np
 
@@ -8,6 +10,7 @@ from solocap.blender_addon.scene.compat import all_curves, assign, channels, new
 from solocap.blender_addon.scene.keys import write_keys
 from solocap.blender_addon.scene.stored import Record
 from solocap.blender_addon.scene.tracks import Track, data_path
+from solocap.blender_addon.ui.review_panels import SOLOCAP_PT_review
 from solocap.core.body import BONES
 from solocap.core.geometry.arrays import dot, unit
 from solocap.core.settings import Keying
@@ -94,3 +97,13 @@ def add_layer(rig, bone, name, value):
     write_keys(layer := new_action(rig, "layer"), [Track(bone, name, np.array([value]))], 1)
     rig.animation_data.action_blend_type = "COMBINE"
     return layer
+
+
+def sidebar_text():
+    panel, context = Mock(), Mock(wraps=bpy.context, scene=bpy.context.scene)
+    context.view_layer, context.region = bpy.context.view_layer, Mock(width=2000)
+    context.preferences = Mock(system=Mock(ui_scale=1))
+    panel._draw_take = lambda *given: SOLOCAP_PT_review._draw_take(panel, *given)
+    panel._draw_candidates = lambda *given: SOLOCAP_PT_review._draw_candidates(panel, *given)
+    SOLOCAP_PT_review.draw(panel, context)
+    return " ".join(call.kwargs.get("text", "") for call in panel.layout.mock_calls)

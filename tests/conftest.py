@@ -9,6 +9,7 @@ from hypothesis import settings
 
 import puppet
 from solocap.core.capture import capture
+from solocap.core.editing.picks import offered_poses
 from solocap.core.geometry.arrays import length
 from solocap.core.settings import Settings
 
@@ -54,12 +55,9 @@ def walk_take():
 
 @pytest.fixture
 def arm(walk_take):
-    """The candidate of frame 46 that moves the left hand most, without turning the body round."""
-    change = length(
-        walk_take.performance.lifting.candidates.joints[45]
-        - walk_take.performance.lifting.candidates.joints[45, 0]
-    )
-    return int((change[:, 5] * (change[:, 0] < 0.1)).argmax())
+    """The left arm's candidate on frame 46 that moves its hand most."""
+    poses = offered_poses(walk_take, 45, 1)
+    return int(length(poses - poses[0])[:, puppet.WRIST[0]].argmax())
 
 
 @pytest.fixture

@@ -126,11 +126,16 @@ def altered(evidence, **changes):
     )
 
 
-def with_lifted(take, part, **changes):
-    """The take with fields of its lifting's candidates, proposal or image points replaced."""
+def with_lifted(take, **changes):
+    """The take with fields of its lifting, its proposal or its image points replaced."""
     lifting = take.performance.lifting
-    changed = replace(getattr(lifting, part), **changes)
-    return take.revised(lifting=replace(lifting, **{part: changed}))
+
+    def changed(part):
+        return replace(part, **{k: v for k, v in changes.items() if hasattr(part, k)})
+
+    proposal = lifting.proposal if "joints" in changes else changed(lifting.proposal)
+    lifting = replace(changed(lifting), proposal=proposal, image=changed(lifting.image))
+    return take.revised(lifting=lifting)
 
 
 def without(evidence, frames, points=slice(None)):

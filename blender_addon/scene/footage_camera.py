@@ -70,6 +70,14 @@ def _our_camera(scene: bpy.types.Scene) -> bpy.types.Object | None:
     return next((each for each in marked if each[_KEYS_HASH] == _keys_hash(each)), None)
 
 
+def looks_at_footage(context: bpy.types.Context) -> bool:
+    """Whether this viewport looks through the camera that has the footage behind it."""
+    camera = context.space_data.camera
+    return (
+        context.region_data.view_perspective == "CAMERA" and bool(camera) and _KEYS_HASH in camera
+    )
+
+
 def _clear(camera: bpy.types.Object) -> None:
     """Removes its actions and backdrop, unless something else uses them."""
     used = []
@@ -141,7 +149,9 @@ def _camera_tracks(context: bpy.types.Context, review: Review, keyed: FloatArray
         interpolate(frames, np.arange(len(take.timeline)), each)
         for each in vars(take.camera.path).values()
     )
-    start = take.motion.at(solver_frames[record.span[0], None], take.motion.rate).root[0]
+    start = take.performance.unedited.at(
+        solver_frames[record.span[0], None], take.motion.rate
+    ).root[0]
     eyes = (eyes - start * (1, 1, 0)) * leg_scale(take.motion, target)
     if record.keying.mirror:
         axes, eyes = axes * np.outer((-1, 1, 1), (-1, 1, 1)), eyes * (-1, 1, 1)

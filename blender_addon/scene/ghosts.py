@@ -12,46 +12,56 @@ from ...core.body import (
     from_limb_bones,
     limb_bones,
     torso_axes,
+    with_limb,
 )
 from ...core.editing.descriptions import describe
 from ...core.editing.picks import offered_poses
 from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray, centred, length, unit
 from ...core.lifting.anatomy import BONE_EDGES, EDGES
-from ...core.lifting.candidates import with_limb
 from ...core.retarget.bone_map import LIMB_ROLES
+from ...core.take.edits import Pin
 from .reviewing import Review
+from .stored import stamp_of
 
 _DIFFERS = 0.05  # metres
+_poses: dict[tuple[str, int, int | None], FloatArray] = {}  # the panel asks on every redraw
 
 
 @dataclass(frozen=True)
 class Offer:
-    """A frame's candidates for the whole body or one limb, without those that add nothing to it."""
+    """A frame's candidates for the whole body or for one limb."""
 
-    numbers: list[int]
     poses: FloatArray  # (offered, JOINTS, 3), view space
     shown: FloatArray  # (JOINTS, 3), what the take does there now
-    current: int
+    current: int | None  # None under a pin
 
     def descriptions(self, mirrored: bool) -> list[str]:
         return describe(self.poses, mirrored)
 
 
+def _offered(review: Review, frame: int, limb: int | None) -> FloatArray:
+    made_for = stamp_of(review.playing.action), frame, limb
+    if made_for not in _poses:
+        _poses.clear()
+        _poses[made_for] = offered_poses(review.take, frame, limb)
+    return _poses[made_for]
+
+
 def offer_at(review: Review, frame: float, limb: int | None) -> Offer:
     take, at, limb = review.take, review.solver_frame(frame), review.take_limb(limb)
-    poses, performance = offered_poses(take, at, limb), take.performance
-    numbers = [0, *np.flatnonzero(length(poses - poses[0]).max(1) > _DIFFERS).tolist()]
-    shown = centred(take.motion[at : at + 1].places()[0, JOINTS]) / performance.scale
-    shown, current = shown @ performance.alignment.axes[at], 0
+    poses, performance = _offered(review, at, limb), take.performance
+    shown = performance.in_view(at)[JOINTS]
+    current: int | None = 0
     picks = review.picks_at(frame)
     if picks := [p for p in picks if None in (limb, p.limb) or limb == p.limb_index]:
         pick, now = picks[0], shown
         if (take.timeline.frame(pick.time), pick.limb_index) == (at, limb):
             now = np.array(pick.pose or poses[0])
-        now = now if limb is None else with_limb(poses[0], limb, now)
-        current = numbers[length(poses[numbers] - now).sum(1).argmin()]
-    return Offer(numbers, poses[numbers], shown, current)
+        now = now if limb is None else with_limb(poses[0], limb, limb_bones(now)[limb])
+        nearest = int(length(limb_bones(poses - now)).sum((1, 2)).argmin())
+        current = None if isinstance(pick, Pin) else nearest
+    return Offer(poses, shown, current)
 
 
 def rig_joints(review: Review) -> FloatArray | None:
@@ -86,9 +96,12 @@ def ghosts(review: Review, offer: Offer) -> dict[int, tuple[FloatArray, FloatArr
     roots = own[TORSO] + scale * centred((poses - shown)[:, TORSO])
     joints = from_limb_bones(roots, unit(limb_bones(poses)) * sizes[..., None])
     found = {}
-    for number, points, away in zip(offer.numbers, joints, length(joints - own)):
+    # A handle sits on the joint that its label names, which is the furthest from the best guess.
+    handles = length(joints - joints[0]).argmax(1)
+    handles[0] = length(joints[0] - own).argmax()
+    for number, (points, away) in enumerate(zip(joints, length(joints - own))):
         if number != offer.current:
             differing = away[EDGES].max(1) > min(_DIFFERS * scale, 0.9 * away.max())
             differing[BONE_EDGES] = differing[BONE_EDGES].reshape(sizes.shape).any(1).repeat(2)
-            found[number] = points[EDGES[differing]].reshape(-1, 3), points[away.argmax()]
+            found[number] = points[EDGES[differing]].reshape(-1, 3), points[handles[number]]
     return found

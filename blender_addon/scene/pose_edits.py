@@ -4,6 +4,7 @@ Keys mean nothing on another rig, or on the other side of the body. So the rig i
 and without the edits, and each bone's difference is applied to the performer's skeleton.
 """
 
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from ...core.body import BONES, CONTACTS_OF_LIMBS, HINGE_AXES, LIMBS, SKELETON, bend_limbs
 from ...core.geometry import rotations as rot
-from ...core.geometry.arrays import FloatArray, interpolate, length
+from ...core.geometry.arrays import FloatArray, IntArray, interpolate, length
 from ...core.retarget.target import Target
 from ...core.retarget.transfer import leg_scale, transfer
 from ...core.take.motion import Motion
@@ -25,7 +26,7 @@ from .keys import write_keys
 from .nla import Playing, playing
 from .playback import playing_alone
 from .takes import Retargeted
-from .temporary_scene import temporary_scene as workshop
+from .temporary_scene import temporary_scene
 
 _NOISE = 1e-3  # radians or metres
 _RELEASED = 0.02  # radians; a limb that was turned by more is no longer held by its contact
@@ -47,37 +48,59 @@ def edited_take(
     if not len(frames := np.flatnonzero(wanted & ~edits.removed)):
         return take
 
-    bones = _played_by(plain.target)
-    with workshop(bpy.context) as shop:
-        shop.borrow(shown.rig)
+    bones = played_bones(plain.target)
+    with temporary_scene(bpy.context) as temporary:
+        temporary.borrow(shown.rig)
         with nullcontext() if with_layers else playing_alone(shown.rig, shown.action):
             after = _sample(shown.rig, bones, at[frames] if with_layers else times[frames])
-        action = shop.own(empty_action(shown.rig, "Solocap"))
+        action = temporary.own(empty_action(shown.rig, "Solocap"))
         write_keys(action, plain.tracks.values(), times)
         with playing_alone(shown.rig, action):
             before = _sample(shown.rig, bones, times[frames])
 
-    # Each difference goes from the axes of the rig's bone into those of the performer's.
-    moves, performed = transfer(plain.clip.motion, plain.target), plain.clip.motion.rotations()
-    target, change = plain.target, np.zeros((len(times), len(BONES) + 1, 3))
-    for column, (name, bone) in enumerate(bones.items()):
-        axes = rot.inverse(performed[:, BONES.index(name)]) @ moves[bone].rotation
-        axes = axes[plain.clip.keyed][frames] @ target.skeleton.axes[bone]
-        old, new = (rot.nearest(each[:, column, :3, :3]) for each in (before, after))
-        change[frames, BONES.index(name)] = rot.rotate(axes, rot.to_vector(rot.inverse(old) @ new))
-        if name == "Hips":
-            shift = rot.rotate(axes @ rot.inverse(old), (after - before)[:, column, :3, 3])
-            change[frames, -1] = shift * scene_unit() / leg_scale(take.motion, target)
-    change *= length(change)[..., None] > _NOISE
-
-    keyed = np.arange(len(take.motion.root)) * plain.clip.motion.rate / take.motion.rate
+    change = np.zeros((len(times), len(BONES) + 1, 3))
+    motion = plain.clip.motion[plain.clip.keyed]
+    change[frames] = bone_changes(motion, frames, plain.target, before, after)
+    keyed = take.timeline.to_scene(np.arange(len(take.timeline)), motion.rate)
     change = interpolate(keyed - plain.clip.first, np.arange(len(times)), change)
     motion = take.motion.mirrored() if plain.keying.mirror else take.motion
-    motion = _changed(motion, change[:, :-1], change[:, -1], set(bones))
+    motion = changed_motion(motion, change[:, :-1], change[:, -1], set(bones))
     return take.revised(motion=motion.mirrored() if plain.keying.mirror else motion)
 
 
-def _played_by(target: Target) -> dict[str, str]:
+def bone_changes(
+    motion: Motion, frames: IntArray, target: Target, before: FloatArray, after: FloatArray
+) -> FloatArray:
+    """How the performer changes on some frames, if the `played_bones` go from `before` to `after`.
+
+    The result (frames, BONES + 1, 3) is each bone's turn in its own axes, and then the hips' shift.
+    """
+    moves, performed = transfer(motion, target), motion.rotations()
+    change = np.zeros((len(frames), len(BONES) + 1, 3))
+    for column, (name, bone) in enumerate(played_bones(target).items()):
+        axes = (rot.inverse(performed[:, BONES.index(name)]) @ moves[bone].rotation)[frames]
+        axes = axes @ target.skeleton.axes[bone]
+        old, new = (orthogonal(each[:, column, :3, :3]) for each in (before, after))
+        change[:, BONES.index(name)] = rot.rotate(axes, rot.to_vector(rot.inverse(old) @ new))
+        if name == "Hips":
+            shift = rot.rotate(axes @ rot.inverse(old), (after - before)[:, column, :3, 3])
+            change[:, -1] = shift * scene_unit() / leg_scale(motion, target)
+    return change * (length(change)[..., None] > _NOISE)
+
+
+def orthogonal(matrices: FloatArray) -> FloatArray:
+    """The matrices (..., 3, 3) without their scale. Those of a mirrored object stay mirrored."""
+    signs = np.sign(np.linalg.det(matrices))[..., None, None]
+    return signs * rot.nearest(signs * matrices)
+
+
+def bone_matrices(rig: bpy.types.Object, bones: Iterable[str]) -> FloatArray:
+    """The evaluated bones' matrices (bones, 4, 4) in the world, as the scene shows them now."""
+    posed = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    return np.array([posed.matrix_world @ posed.pose.bones[bone].matrix for bone in bones])
+
+
+def played_bones(target: Target) -> dict[str, str]:
     """The rig's bone for each of the performer's that has one."""
     found = {name: target.roles[name] for name in BONES if name in target.roles}
     for share, name in enumerate(("Spine", "Spine1", "Spine2"), 1):
@@ -87,16 +110,15 @@ def _played_by(target: Target) -> dict[str, str]:
 
 
 def _sample(rig: bpy.types.Object, bones: dict[str, str], times: FloatArray) -> FloatArray:
-    """(times, bones, 4, 4) in the world."""
+    """The bones' matrices (times, bones, 4, 4) in the world."""
     found = []
     for time in times:
         bpy.context.scene.frame_set(int(time // 1), subframe=time % 1)
-        posed = rig.evaluated_get(bpy.context.view_layer.depsgraph)
-        found.append([posed.matrix_world @ posed.pose.bones[b].matrix for b in bones.values()])
+        found.append(bone_matrices(rig, bones.values()))
     return np.array(found)
 
 
-def _changed(motion: Motion, turns: FloatArray, shift: FloatArray, known: set[str]) -> Motion:
+def changed_motion(motion: Motion, turns: FloatArray, shift: FloatArray, known: set[str]) -> Motion:
     """Each `known` bone is turned in its own axes, and the others go along with their parents."""
     before = motion.rotations()
     after, local = before @ rot.from_vector(turns), rot.from_quaternion(motion.local)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import bpy
 import numpy as np
@@ -20,12 +20,12 @@ from ...core.editing.doubt import (
 )
 from ...core.editing.picks import pick_at, with_search
 from ...core.editing.revise import with_edits
+from ...core.editing.similar import repeats_of
 from ...core.errors import NothingChanged, SolocapError
 from ...core.geometry.arrays import BoolArray, FloatArray, length
-from ...core.lifting.candidates import DOUBTFUL
 from ...core.retarget.bone_map import LIMB_ROLES
 from ...core.settings import START_FRAMES, Keying
-from ...core.take.edits import Contact, Edit, Interpolation, Pick, adding
+from ...core.take.edits import Adjustment, Contact, Edit, Interpolation, Pick, Pin, adding
 from ...core.take.take import Take
 from ..system.libraries import one_blas_thread
 from . import stored
@@ -41,6 +41,7 @@ from .takes import Update, rig_or_new, scene_rate
 from .variants import add_variant, is_stretched_to
 
 _MOST_SEARCHED = 24  # frames at one press, the most doubtful of the range
+_MOST_NAMED = 6  # frames in a message
 _STILL = 1e-4  # metres
 
 
@@ -125,9 +126,10 @@ class Review:
         if stamp not in _surveys:
             first, last = take.timeline.from_scene(self.record.span, self._rate).round()
             poor = shortfall(take, slice(int(first), int(last) + 1), self.record.keying.mirror)
+            stretches = doubtful_stretches(take)
             _surveys.clear()
             _surveys[stamp] = _Survey(
-                doubtful_stretches(take), open_doubt(take), unseen(take), gaps(take), poor
+                stretches, open_doubt(take, stretches), unseen(take), gaps(take), poor
             )
         return _surveys[stamp]
 
@@ -182,17 +184,17 @@ class Review:
         return [each for each, at in zip(self.survey.stretches, worst) if self.covers(at)]
 
     def state_at(self, frame: float) -> tuple[int | None, str]:
-        """A limb of the take or None for all, and its state: doubtful, unseen, picked or sure."""
+        """A limb of the take or None for all, and a word for its state, such as doubtful."""
         at, survey = self.solver_frame(frame), self.survey
-        if survey.doubt[at].max() > DOUBTFUL:
-            return int(survey.doubt[at].argmax()), "doubtful"
+        if here := [each for each in survey.stretches if each.first <= at <= each.last]:
+            return min(here, key=lambda each: (abs(each.worst - at), -each.total)).limb, "doubtful"
         if survey.unseen[at].any():
             return int(survey.unseen[at].argmax()), "unseen"
         if picks := self.picks_at(frame):
-            return picks[0].limb_index, "picked"
+            return picks[0].limb_index, "pinned" if isinstance(picks[0], Pin) else "picked"
         return None, "unseen" if survey.gaps[at] else "sure"
 
-    def _solver_range(self, first: float, last: float) -> tuple[int, int]:
+    def solver_range(self, first: float, last: float) -> tuple[int, int]:
         if first > last:
             raise SolocapError(f"the range's last frame, {last:g}, comes before its first")
         if first > self.extent[1] + 0.5 or last < self.extent[0] - 0.5:
@@ -202,39 +204,69 @@ class Review:
         return min(ends), max(ends)
 
     def _span(self, first: float, last: float, limb: int) -> tuple[float, float, str]:
-        start, end = self.take.timeline.seconds(self._solver_range(first, last)).tolist()
+        start, end = self.take.timeline.seconds(self.solver_range(first, last)).tolist()
         return start, end, LIMB_NAMES[self.take_limb(limb) or 0]
 
     def pick(
         self, frame: float, candidate: int, limb: int | None, reach: tuple[float, float] | None
     ) -> str:
-        at, _ = self._solver_range(frame, frame)
-        frames = reach and self._solver_range(*reach)
-        return self._add(pick_at(self.take, at, candidate, self.take_limb(limb), frames))
+        at, _ = self.solver_range(frame, frame)
+        frames = reach and self.solver_range(*reach)
+        return self.add(pick_at(self.take, at, candidate, self.take_limb(limb), frames))
 
     def set_contact(self, first: float, last: float, limb: int, planted: bool) -> str:
-        return self._add(Contact(*self._span(first, last, limb), planted))
+        return self.add(Contact(*self._span(first, last, limb), planted))
 
     def interpolate(self, first: float, last: float, limb: int) -> str:
-        return self._add(Interpolation(*self._span(first, last, limb)))
+        return self.add(Interpolation(*self._span(first, last, limb)))
 
     @one_blas_thread
-    def _add(self, edit: Edit) -> str:
-        edits, timeline = adding(self.take.performance.edits, edit), self.take.timeline
+    def add(self, *new: Edit) -> str:
+        """Adds edits to the take, and keys what they change."""
+        edits, timeline = reduce(adding, new, self.take.performance.edits), self.take.timeline
         if edits == self.take.performance.edits:
             raise NothingChanged("this is already as you chose it")
         with object_mode(bpy.context, only_from_edit=True):
-            update, bones = self._update(*with_edits(self.take, edits)), None
-            if (limb := self.take_limb(edit.limb_index)) is not None:
-                controls, mapped = update.target.controls, update.target.roles
-                bones = {
-                    each for role in LIMB_ROLES[limb][:2] for each in controls.of(mapped[role])
-                }
-            only_marks = isinstance(edit, Pick) and not edit.pose
-            ends = self._keyed_frames([timeline.frame(edit.start), timeline.frame(edit.end)])
-            if not only_marks and not update.reaches(bones, *ends):
+            update = self._update(*with_edits(self.take, edits))
+
+            def takes_effect(edit: Edit) -> bool:
+                bones = None
+                if (limb := self.take_limb(edit.limb_index)) is not None:
+                    controls, mapped = update.target.controls, update.target.roles
+                    bones = {b for role in LIMB_ROLES[limb][:2] for b in controls.of(mapped[role])}
+                ends = self._keyed_frames([timeline.frame(edit.start), timeline.frame(edit.end)])
+                return (isinstance(edit, Pick) and not edit.pose) or update.reaches(bones, *ends)
+
+            if not any(map(takes_effect, new)):
                 raise _held_by_edits(update)
             return _applied(update)
+
+    def apply_to_similar(self, frame: float) -> str:
+        """Repeats the pick or pin that covers a frame at every similar moment."""
+        if not (picks := self.picks_at(frame)):
+            raise NothingChanged("go to a pick or a pin first")
+        repeats = repeats_of(self.take, picks[0])
+        times = self.scene_frames([self.take.timeline.frame(each.time) for each in repeats])
+        if not (shown := {round(t): each for t, each in zip(times, repeats) if self.covers(t)}):
+            raise NothingChanged("no other moment of this take is like this one")
+        note, listed = self.add(*shown.values()), ", ".join(map(str, list(shown)[:_MOST_NAMED]))
+        more = f" and {len(shown) - _MOST_NAMED} more" if len(shown) > _MOST_NAMED else ""
+        return "; ".join(filter(None, [f"applied it on frames {listed}{more}", note]))
+
+    @property
+    def adjustment(self) -> Adjustment:
+        """The take's adjustment. Without one, all of its offsets are zero."""
+        own = (each for each in self.take.performance.edits if isinstance(each, Adjustment))
+        end = float(self.take.timeline.seconds(len(self.take.timeline) - 1))
+        return next(own, Adjustment(0.0, end, None))
+
+    def adjust(self, **offsets: float) -> str:
+        old, edits = self.adjustment, self.take.performance.edits
+        if (new := replace(old, **offsets)) == old:
+            raise NothingChanged("these are the offsets that the take already has")
+        if new == Adjustment(old.start, old.end, None):
+            return self.set_edits(each for each in edits if each != old)
+        return self.add(new)
 
     @one_blas_thread
     def set_edits(self, edits: Iterable[Edit]) -> str:
@@ -244,13 +276,13 @@ class Review:
     @one_blas_thread
     def search(self, first: float, last: float) -> str:
         """Searches the most doubtful of these frames that have not been searched."""
-        old, (start, end) = self.take.performance, self._solver_range(first, last)
+        old, (start, end) = self.take.performance, self.solver_range(first, last)
         frames = np.setdiff1d(
             start + np.flatnonzero(~self.survey.gaps[start : end + 1]), old.finds.searched
         )
         if not len(frames):
             raise NothingChanged("there is nothing left to search here")
-        worst = frames[np.argsort(-old.lifting.candidates.doubt[frames].max(1))[:_MOST_SEARCHED]]
+        worst = frames[np.argsort(-old.lifting.doubt[frames].max(1))[:_MOST_SEARCHED]]
         stored.save_take(self.playing.action, take := with_search(self.take, worst))
         count = len(set(take.performance.finds.frames) - set(old.finds.frames))
         if not count:

@@ -38,6 +38,7 @@ class Record:
     footage_fps: float | None = None  # of an image sequence
     own_rig: bool = False  # the armature was made for it, with the performer's proportions
     scene_rate: float | None = None  # the scene's frame rate at the time
+    facing: tuple[float, ...] = ()  # the object's own rotation at the time, as a quaternion
     # Each of the rig's bones with its head and tail at rest, to find it again under a new name.
     bones: dict[str, list[float]] = field(default_factory=dict)
 

@@ -3,11 +3,13 @@
 import numpy as np
 
 from ...core.geometry.arrays import FloatArray, ramp, runs
-from ...core.lifting.candidates import DOUBTFUL
+from ...core.lifting.doubt import DOUBTFUL
+from ...core.take.edits import Adjustment, Pick
 from .reviewing import Review
 
 _BACK, _GAP, _UNSEEN = (0, 0, 0, 0.45), (0.85, 0.2, 0.25, 1), (0.6, 0.6, 0.65, 1)
 _DOUBT, _CONTACT, _EDIT = (1, 0.65, 0.1, 1), (0.3, 0.75, 0.35, 0.9), (0.35, 0.65, 1, 1)
+_MADE = (1, 1, 1, 1)
 _SHADES, _WORST = 4, 0.6  # heights of the doubt, and the doubt of the tallest
 
 
@@ -15,8 +17,11 @@ def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
     """From the bottom: the right foot, the left foot, and then doubt, gaps and picks."""
     take = review.take
     edited = np.zeros(len(take.timeline), bool)
-    for edit in take.performance.edits:
+    made = edited.copy()
+    for edit in (each for each in take.performance.edits if not isinstance(each, Adjustment)):
         edited[take.timeline.span(edit.start, edit.end)] = True
+        if isinstance(edit, Pick):
+            made[take.timeline.frame(edit.time)] = True
     feet = take.motion.feet_firm().T[:: 1 if review.record.keying.mirror else -1] > 0.5
     doubt = review.survey.doubt.max(1)
     shades = np.ceil(ramp(doubt, DOUBTFUL, _WORST) * _SHADES)
@@ -30,6 +35,7 @@ def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
         (review.survey.unseen.any(1), (2, 2.75), _UNSEEN),
         (review.survey.gaps, (2, 5), _GAP),
         (edited, (3.5, 5), _EDIT),
+        (made, (2, 5), _MADE),
     ]
     ends = np.add(review.extent, (-0.5, 0.5))
     corners, colours = [], []

@@ -25,7 +25,7 @@ from .keys import keys_by_path, write_keys
 from .playback import check_assignable, play, playing_alone
 from .rekey import Rewrite, plan_rewrites, rewrite
 from .renaming import rest_bones
-from .rigs import Corrections, read_target
+from .rigs import Corrections, own_rotation, read_target
 from .stored import Record
 from .tracks import Track, resting_tracks, to_tracks
 from .verification import verify_motion
@@ -151,6 +151,7 @@ def store_take(
         roles=made.target.roles,
         span=made.span,
         scene_rate=scene_rate(bpy.context.scene),
+        facing=tuple(own_rotation(made.rig)),
         bones=rest_bones(made.rig),
     )
     stored.save_keying(action, record, hashes)
@@ -192,7 +193,7 @@ class Update:
         start, self._rewrites = clip.first - whole.first, dict[str, list[Rewrite]]()
         self.kept = np.zeros(whole.frames, bool)  # frames on which edits stay in the way
         found = curves(clip, self.target, record.keying) if clip.frames > 0 else []
-        for track in to_tracks(rig, self.target, found):
+        for track in to_tracks(rig, self.target, found, record.facing):
             keys = self.edits.properties.get(track.path)
             if keys and len(track.values) == clip.frames and not hashes.is_constant(track.path):
                 self._rewrites[track.path] = plan_rewrites(track, start, keys)

@@ -1,6 +1,7 @@
 """Retargeted curves as values of the properties that a rig really has, in its rotation modes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import bpy
@@ -59,15 +60,21 @@ def resting_track(bone: str, name: str) -> Track:
     return Track(bone, name, np.array([_AT_REST[name.removeprefix("delta_")]], float))
 
 
-def to_tracks(rig: bpy.types.Object, target: Target, channels: list[Channel]) -> list[Track]:
-    """A location is keyed only where it is needed."""
+def to_tracks(
+    rig: bpy.types.Object, target: Target, channels: list[Channel], facing: Sequence[float] = ()
+) -> list[Track]:
+    """The tracks that key these channels. A location is keyed only where it is needed.
+
+    `facing` is the object's own rotation, as a quaternion, for travel that was keyed before.
+    """
     tracks = []
     for each in channels:
         bone, rotation, location = each.bone, each.rotation, each.location
         owner, prefix, size = rig.pose.bones.get(bone), "", metres_per_unit(rig)
         if bone == OBJECT:
             # Delta transforms leave the object's placement alone. They act in its parent's axes.
-            owner, prefix, own = rig, "delta_", np.array(own_rotation(rig).to_matrix())
+            owner, prefix = rig, "delta_"
+            own = rot.from_quaternion(np.array(facing or own_rotation(rig)))
             sizes = np.multiply(rig.scale, rig.delta_scale)
             own = own * np.sign(sizes)
             rotation, location = own @ rotation @ own.T, location * abs(sizes) / abs(sizes).mean()

@@ -100,6 +100,12 @@ class SolocapProperties(TakeFields, bpy.types.PropertyGroup):
     scope: choice("Scope", "Where a pick holds", SCOPES, "spread")
     range_first: number("From", "The range's first frame", 1, _FRAMES)
     range_last: number("To", "The range's last frame", 1, _FRAMES)
+    show_candidates: switch(
+        "Other Poses", "List and draw the candidates, though nothing is in doubt"
+    )
+    show_handles: switch(
+        "Joint Handles", "In Object Mode, drag an elbow, hand, knee or foot to pin it", True
+    )
     show_ghosts: switch("Ghosts", "Draw the candidates around the rig", True)
     show_strip: switch(
         "Timeline Strip", "Draw doubt, gaps, contacts and picks in the timeline", True

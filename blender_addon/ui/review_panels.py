@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ...core.errors import SolocapError
-from .ghost_overlay import icon_of
+from .ghost_overlay import icon_of, shows_candidates
 from .properties import LIMBS, limb_index
 from .reporting import has_take, review_of, sentence, why_no_take
 from .sidebar import Sidebar, note
@@ -19,7 +19,8 @@ _STATES = {
     "doubtful": ("is doubtful", "ERROR"),
     "unseen": ("was not seen", "HIDE_ON"),
     "picked": ("is as you picked it", "CHECKMARK"),
-    "sure": ("looks sure", "CHECKMARK"),
+    "pinned": ("is as you pinned it", "PINNED"),
+    "sure": ("raises no doubt", "CHECKMARK"),
 }
 _MOST_LISTED = 8  # choices, the nearest to the current frame
 
@@ -30,8 +31,10 @@ def _limb_label(review: "Review", limb: int | None) -> str:
 
 
 def _edit_icon(edit: "Edit") -> str:
-    from ...core.take.edits import Contact, Pick
+    from ...core.take.edits import Adjustment, Contact, Pick, Pin
 
+    if isinstance(edit, Pin | Adjustment):
+        return "PINNED" if isinstance(edit, Pin) else "MODIFIER"
     if isinstance(edit, Pick):
         return "POSE_HLT" if edit.pose else "CHECKMARK"
     if isinstance(edit, Contact):
@@ -51,6 +54,7 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
     def draw_header_preset(self, context: bpy.types.Context) -> None:
         row = self.layout.row(align=True)
         row.prop(context.scene.solocap, "show_ghosts", text="", icon="GHOST_ENABLED")
+        row.prop(context.scene.solocap, "show_handles", text="", icon="GIZMO")
         row.prop(context.scene.solocap, "show_strip", text="", icon="TIME")
         row.operator("solocap.show_footage", text="", icon="VIEW_CAMERA")
         row.separator()
@@ -65,7 +69,7 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
             note(self.layout, context, sentence(error), "ERROR")
 
     def _draw_take(self, context: bpy.types.Context, review: "Review") -> None:
-        from ..scene.ghosts import offer_at
+        from ..scene.pins import shortfall_of
 
         fields, layout, frame = context.scene.solocap, self.layout, context.scene.frame_current
         if poor := review.survey.shortfall:
@@ -82,7 +86,7 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
         row = layout.row(align=True)
         row.operator("solocap.jump_to_doubt", text="", icon="PREV_KEYFRAME").step = -1
         text = f"{count} Doubtful Moment{'s' * (count > 1)}" if count else "Nothing in Doubt"
-        row.operator("solocap.jump_to_doubt", text=text).step = 1
+        row.operator("solocap.jump_to_doubt", text=text).step = 0
         row.operator("solocap.jump_to_doubt", text="", icon="NEXT_KEYFRAME").step = 1
         if not review.covers(frame):
             note(layout, context, "This frame is outside the take")
@@ -93,14 +97,29 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
             text=f"{_limb_label(review, limb) if limb is not None else 'The body'} {words}",
             icon=icon,
         )
+        for edit in review.picks_at(frame)[:1]:
+            if short := shortfall_of(review, edit):
+                note(layout, context, f"The body falls {short} short of this pin", "ERROR")
+        row = layout.row(align=True)
+        row.operator("solocap.pin_pose", icon="PINNED")
+        row.operator("solocap.apply_to_similar", text="To Similar", icon="DUPLICATE")
+        if state not in ("doubtful", "picked"):
+            icon = "DOWNARROW_HLT" if fields.show_candidates else "RIGHTARROW"
+            layout.prop(fields, "show_candidates", icon=icon, emboss=False)
+        if shows_candidates(context, review):
+            self._draw_candidates(context, review)
 
-        column = layout.column(align=True)
+    def _draw_candidates(self, context: bpy.types.Context, review: "Review") -> None:
+        from ..scene.ghosts import offer_at
+
+        fields, column = context.scene.solocap, self.layout.column(align=True)
         column.prop(fields, "limb", text="")
         column.row(align=True).prop(fields, "scope", expand=True)
         if fields.scope == "range":
             _draw_range(column, context)
-        offer, column = offer_at(review, frame, limb_index(fields.limb)), layout.column(align=True)
-        for number, text in zip(offer.numbers, offer.descriptions(review.record.keying.mirror)):
+        offer = offer_at(review, context.scene.frame_current, limb_index(fields.limb))
+        column = self.layout.column(align=True)
+        for number, text in enumerate(offer.descriptions(review.record.keying.mirror)):
             button = column.operator(
                 "solocap.pick",
                 text=text.capitalize(),
@@ -108,7 +127,7 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
                 depress=number == offer.current,
             )
             button.candidate = number
-        layout.operator("solocap.search", icon="VIEWZOOM")
+        self.layout.operator("solocap.search", icon="VIEWZOOM")
 
 
 class _UnderReview(Sidebar):
@@ -127,6 +146,9 @@ class SOLOCAP_PT_mend(_UnderReview, bpy.types.Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
+        self.layout.prop(context.scene.solocap, "limb", text="")
+        if context.scene.solocap.limb == "BODY":
+            note(self.layout, context, "Choose one limb to mend")
         _draw_range(self.layout, context)
         column = self.layout.column(align=True)
         row = column.row(align=True)
@@ -135,7 +157,7 @@ class SOLOCAP_PT_mend(_UnderReview, bpy.types.Panel):
 
 
 class SOLOCAP_PT_choices(_UnderReview, bpy.types.Panel):
-    bl_label = "Picks"
+    bl_label = "Picks and Pins"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -145,6 +167,8 @@ class SOLOCAP_PT_choices(_UnderReview, bpy.types.Panel):
         self.layout.operator("solocap.clear", text="", icon="TRASH", emboss=False).index = -1
 
     def draw(self, context: bpy.types.Context) -> None:
+        from ..scene.pins import shortfall_of
+
         review, column = review_of(context), self.layout.column(align=True)
         edits, timeline = review.take.performance.edits, review.take.timeline
         now = timeline.seconds(review.solver_frame(context.scene.frame_current))
@@ -153,6 +177,7 @@ class SOLOCAP_PT_choices(_UnderReview, bpy.types.Panel):
             edit, row = edits[index], column.row(align=True)
             first, last = review.edit_frames(edit)
             label = f"{first:.0f} to {last:.0f}: {_limb_label(review, edit.limb_index)}"
+            label += f", {short} short" if (short := shortfall_of(review, edit)) else ""
             row.label(text=label, icon=_edit_icon(edit))
             row.operator("solocap.clear", text="", icon="X", emboss=False).index = index
         if len(edits) > len(near):
@@ -164,8 +189,9 @@ class SOLOCAP_PT_finish(Sidebar, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         row = self.layout.row(align=True)
+        row.operator("solocap.adjust", text="Adjust…")
         row.operator("solocap.resolve", text="Re-solve…")
-        row.operator("solocap.finalize")
+        self.layout.operator("solocap.finalize")
         row = self.layout.row()
         row.scale_y = 1.4
         row.operator("solocap.export", text="Export…", icon="EXPORT")

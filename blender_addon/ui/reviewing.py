@@ -5,7 +5,7 @@ from bpy.props import EnumProperty, IntProperty
 
 from ...core.errors import NothingChanged, SolocapError
 from .fields import choice
-from .properties import SCOPES, limb_field, limb_index
+from .properties import LIMBS, SCOPES, limb_field, limb_index
 from .reporting import OnTake, review_of
 
 
@@ -51,35 +51,51 @@ class SOLOCAP_OT_step_candidate(OnTake, bpy.types.Operator):
 
         fields = context.scene.solocap
         offer = offer_at(review_of(context), context.scene.frame_current, limb_index(fields.limb))
-        place = offer.numbers.index(offer.current) if offer.current in offer.numbers else 0
-        if len(offer.numbers) < 2:
-            raise NothingChanged("there is no other candidate here")
-        candidate = offer.numbers[(place + self.step) % len(offer.numbers)]
+        candidate = ((offer.current or 0) + self.step) % len(offer.poses)
         self.tell(_pick(context, candidate, fields.limb, fields.scope))
 
 
 class SOLOCAP_OT_jump_to_doubt(OnTake, bpy.types.Operator):
-    """Go to the worst frame of the next or previous doubtful stretch, and make it the range"""
-
     bl_idname = "solocap.jump_to_doubt"
     bl_label = "Jump to Doubtful Frame"
     bl_options = set()
 
-    step: IntProperty(default=1)
+    step: IntProperty(description="1 is the next, -1 the previous and 0 the worst", default=1)
+
+    @classmethod
+    def description(
+        cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties
+    ) -> str:
+        which = "next" if properties.step > 0 else "previous" if properties.step else "worst"
+        return f"Go to the {which} doubtful moment, select its limb, and make it the range"
 
     def perform(self, context: bpy.types.Context) -> None:
-        scene, review = context.scene, review_of(context)
-        spans = sorted(
-            review.scene_frames([s.worst, s.first, s.last]).round().astype(int).tolist()
+        scene, review, fields = context.scene, review_of(context), context.scene.solocap
+        moments = sorted(
+            (
+                round(float(review.scene_frames(s.worst))),
+                review.take_limb(s.limb),
+                s.total,
+                s.first,
+                s.last,
+            )
             for s in review.stretches()
         )
-        if not spans:
+        if not moments:
             raise NothingChanged("nothing is left in doubt")
-        spans = spans[:: 1 if self.step > 0 else -1]
-        ahead = (span for span in spans if (span[0] - scene.frame_current) * self.step > 0)
-        worst, *ends = next(ahead, spans[0])
-        scene.solocap.range_first, scene.solocap.range_last = sorted(ends)
-        scene.frame_set(worst)
+        # Two limbs can be in doubt on one frame, and each is a stop of its own.
+        limb = limb_index(fields.limb)
+        now = scene.frame_current, self.step * len(LIMBS) if limb is None else limb
+        if self.step > 0:
+            moment = next((each for each in moments if each[:2] > now), moments[0])
+        elif self.step:
+            moment = next((each for each in reversed(moments) if each[:2] < now), moments[-1])
+        else:
+            moment = max(moments, key=lambda each: each[2])
+        frame, limb, _, *ends = moment
+        fields.range_first, fields.range_last = sorted(map(round, review.scene_frames(ends)))
+        fields.limb = list(LIMBS)[1:][limb or 0]
+        scene.frame_set(frame)
 
 
 class SOLOCAP_OT_search(OnTake, bpy.types.Operator):
@@ -114,7 +130,7 @@ class SOLOCAP_OT_mend(OnTake, bpy.types.Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         if context.scene.solocap.limb == "BODY":
-            cls.poll_message_set("Choose one limb above")
+            cls.poll_message_set("Choose one limb first")
             return False
         return super().poll(context)
 

@@ -7,9 +7,8 @@ import bpy
 from ...core.errors import SolocapError
 from .reporting import has_take, review_of
 
-# Pixels. A timeline as low as the default one has little room between its ruler and its scroll bar.
-_ROOMY = 60
-_ROW, _TIGHT_ROW, _BOTTOM = 4, 1.8, 11
+# Pixels. The strip's five rows take a share of the room between the ruler and the scroll bar.
+_RULER, _BOTTOM, _ROWS = 24, 11, (3.0, 9.0)
 _batch: dict[tuple[Any, ...], Any] = {}  # the last one made, by what it was made for
 
 
@@ -36,7 +35,7 @@ def draw() -> None:
 
     left, right = (context.region.view2d.region_to_view(x, 0)[0] for x in (0, context.region.width))
     zoom, size = context.region.width / (right - left), context.preferences.system.ui_scale
-    row = _ROW if context.region.height > _ROOMY * size else _TIGHT_ROW
+    row = min(max((context.region.height / size - _RULER - _BOTTOM) / 7, _ROWS[0]), _ROWS[1])
     gpu.state.blend_set("ALPHA")
     with gpu.matrix.push_pop():
         gpu.matrix.translate((-left * zoom, _BOTTOM * size))

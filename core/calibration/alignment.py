@@ -28,6 +28,10 @@ class Alignment(Framewise):
         """Moves points (frames, n, 3) from view space, centred, to above their shot's floor."""
         return self.centre[:, None] + points @ rot.inverse(self.axes)
 
+    def to_view(self, points: FloatArray) -> FloatArray:
+        """Moves points (frames, n, 3) of a motion, whose floors are joined, into view space."""
+        return (points - (self.centre + self.floor[:, None] * rot.Z)[:, None]) @ self.axes
+
     def moved(self, turn: FloatArray, shift: FloatArray) -> "Alignment":
         """The alignment after a turn about Z and then a shift."""
         centre = self.centre @ turn.T + shift * (1, 1, 0)

@@ -14,6 +14,7 @@ from ..lifting.anatomy import fit_body
 from ..lifting.network import Proposal
 from ..lifting.posing import PosedBody
 from ..lifting.proposal import propose
+from ..lifting.selection import select_sides
 from .gravity import find_gravity
 from .trajectory import Trajectory, find_trajectory
 
@@ -36,7 +37,7 @@ class PosedShot:
     def quickly(cls, evidence: Evidence, shot: Shot, focal: float) -> "PosedShot":
         """Poses the best-seen 20 seconds of a shot, without knowing which way is up."""
         shot = _best_seen(evidence, shot)
-        observations = observe(evidence, shot, focal)
+        observations = select_sides(observe(evidence, shot, focal))
         proposal = propose(observations, None, thorough=False)
         joints, rate = centred(proposal.joints), evidence.timeline.rate
         posed = PosedBody.of(fit_body(proposal), joints, proposal, observations.seen, rate)

@@ -1,48 +1,61 @@
-"""A few words on how each of a frame's candidates differs from the first."""
+"""Labels that say how each of a frame's candidates differs from the best guess."""
 
 import numpy as np
 
-from ..body import LIMB_JOINTS, torso_axes
-from ..geometry.arrays import FloatArray, length
-from ..lifting.ambiguities import ARMS_SWAPPED, JOINT_ORDERS, LEGS_SWAPPED
+from ..body import LEGS, LIMB_JOINTS, LIMB_NAMES, OPPOSITE_LIMBS, limb_bones, torso_axes
+from ..geometry.arrays import FloatArray, dot, length, unit
+from ..lifting.swaps import ARMS_SWAPPED, JOINT_ORDERS, LEGS_SWAPPED
 
-_PARTS = ("hip", "knee", "leg", "shoulder", "elbow", "arm")
-_WAYS = (
-    ("to the left", "to the right"),
-    ("higher", "lower"),
-    ("toward camera", "away from camera"),
-)
+# Words for a move against and along the torso's up, outward and backward.
+_WAYS = (("down", "up"), ("in", "out"), ("forward", "back"))
+_BENT = np.radians(20)  # of a change that is worth a word
+_STRAIGHT = np.radians(25)
 _SWAPPED = 0.4  # of the distance to the first pose, that is left once the swap is undone
 
 
 def describe(poses: FloatArray, mirrored: bool = False) -> list[str]:
-    """Labels for poses (candidates, JOINTS, 3) in view space. A second clause tells two apart."""
-    clauses = [["best guess"]] + [_clauses(pose, poses[0], mirrored) for pose in poses[1:]]
-    firsts = [each[0] for each in clauses]
-    return [
-        ", ".join(each[:2])
-        .replace("toward camera", "nearer")
-        .replace("away from camera", "farther")
-        if each[0] in firsts[:index]
-        else each[0]
-        for index, each in enumerate(clauses)
-    ]
+    """Labels for poses (candidates, JOINTS, 3), each with as many clauses as tell it apart.
+
+    Directions are the character's own, so they hold from wherever the animator looks.
+    """
+    labels = ["best guess"]
+    for pose in poses[1:]:
+        clauses = _clauses(pose, poses[0], mirrored)
+        choices = (", ".join(clauses[:count]) for count in range(1, len(clauses) + 1))
+        labels.append(next((each for each in choices if each not in labels), ", ".join(clauses)))
+    return labels
 
 
 def _clauses(pose: FloatArray, first: FloatArray, mirrored: bool) -> list[str]:
-    found = []
-    lefts, backs = np.moveaxis(torso_axes(np.array([pose, first]))[..., 1:], -1, 0)
-    if lefts[0] @ lefts[1] < 0:
-        found.append("facing away" if backs[0, 2] < 0 else "facing the camera")
-    moves = pose - first - np.median(pose - first, axis=0)
+    own, axes = torso_axes(np.array([pose, first]))
+    if own[:, 1] @ axes[:, 1] < 0:
+        return ["facing away" if own[2, 2] < 0 else "facing the camera"]
     for name, order in zip(("legs", "arms"), JOINT_ORDERS[[LEGS_SWAPPED, ARMS_SWAPPED]]):
         if length(pose[order] - first).sum() < _SWAPPED * length(pose - first).sum():
-            found.append(f"{name} swapped")
-    sizes = length(moves)[LIMB_JOINTS]
-    for limb in np.argsort(-sizes.max(1))[:2]:
-        joint = LIMB_JOINTS[limb, sizes[limb].argmax()]
-        axis = abs(moves[joint]).argmax()
-        way = _WAYS[axis][int((moves[joint, axis] > 0) != (mirrored and axis == 0))]
-        right, part = divmod(joint, len(_PARTS))
-        found.append(f"{'right' if right != mirrored else 'left'} {_PARTS[part]} {way}")
-    return found
+            return [f"{name} swapped"]
+
+    limb = int(length(pose - first)[LIMB_JOINTS[:, 1:]].max(1).argmax())
+    side = LIMB_NAMES[OPPOSITE_LIMBS[limb] if mirrored else limb].split()[0]
+    names = ("knee", "foot") if limb in LEGS else ("elbow", "hand")
+    bones = limb_bones(np.array([pose, first]))[:, limb]
+    outward = 1 if LIMB_NAMES[limb].startswith("left") else -1
+    moves = (bones[0] - bones[1]).cumsum(0) @ axes * (1, outward, 1)
+    joint = int(length(moves).argmax())
+
+    def ways(move: FloatArray) -> str:
+        clear = [
+            axis for axis in np.argsort(-abs(move))[:2] if abs(move[axis]) > abs(move).max() / 2
+        ]
+        return " and ".join(_WAYS[axis][int(move[axis] > 0)] for axis in clear)
+
+    clauses = [f"{side} {names[joint]} {ways(moves[joint])}"]
+    bend, old_bend = np.arccos(dot(*unit(bones).swapaxes(0, 1)).clip(-1, 1))
+    if abs(bend - old_bend) > _BENT:
+        clauses.append(
+            "straight" if bend < _STRAIGHT else "more bent" if bend > old_bend else "less bent"
+        )
+    return [
+        *clauses,
+        f"{names[1 - joint]} {ways(moves[1 - joint])}",
+        f"{100 * length(moves[joint]):.0f} cm",
+    ]

@@ -7,13 +7,14 @@ from scipy.ndimage import binary_closing
 
 from ..body import LIMB_NAMES, OPPOSITE_LIMBS
 from ..evidence.keypoints import enough_joints
-from ..geometry.arrays import BoolArray, FloatArray, runs
-from ..lifting.candidates import DOUBTFUL
+from ..geometry.arrays import BoolArray, FloatArray, runs, smooth
+from ..lifting.doubt import DOUBTFUL
 from ..lifting.occlusion import unseen_limbs
-from ..take.edits import Contact
+from ..take.edits import Interpolation, Pick
 from ..take.take import Take
 
 _APART = 5  # frames; stretches closer than this are one
+_LONGEST_S, _LASTING_S = 1.5, 0.2
 # A result is poor from these shares of its frames on. Clean footage has next to none of each, and
 # a fast sport that is well filmed is doubtful on up to a quarter.
 _POOR_EMPTY, _POOR_DOUBTFUL, _POOR_UNSEEN = 0.1, 1 / 3, 0.5
@@ -22,13 +23,14 @@ _POOR_EMPTY_S = 2.0  # with nobody in it, however long the clip
 
 @dataclass(frozen=True)
 class Stretch:
-    """A doubtful stretch of the solver's frames, with both ends included."""
+    """A stretch of the solver's frames in which a limb is doubtful, with both ends included."""
 
     first: int
     last: int
     worst: int  # the frame to look at
     limb: int
-    doubt: float
+    doubt: float  # at its peak
+    total: float  # the doubt summed over its frames, which is what there is to gain
 
 
 def gaps(take: Take) -> BoolArray:
@@ -41,27 +43,57 @@ def unseen(take: Take) -> BoolArray:
     return unseen_limbs(take.performance.lifting.image.confidence) & ~gaps(take)[:, None]
 
 
-def open_doubt(take: Take) -> FloatArray:
-    """The doubt (frames, limbs) where there is something to choose, and no edit yet."""
-    doubt = take.performance.lifting.candidates.doubt * ~(unseen(take) | gaps(take)[:, None])
-    for edit in (each for each in take.performance.edits if not isinstance(each, Contact)):
-        limbs = slice(None) if edit.limb is None else edit.limb_index
-        doubt[take.timeline.span(edit.start, edit.end), limbs] = 0
-    return doubt
+def all_stretches(take: Take) -> list[Stretch]:
+    """Each limb's doubtful stretches, whatever the edits. A long one is cut where it is surest."""
+    doubt, rate, found = _seen_doubt(take), take.timeline.rate, []
+    ranking = doubt + smooth(doubt, _LASTING_S * rate)
+    for shot in (shot.frames for shot in take.evidence.shots):
+        for limb, own in enumerate(doubt[shot].T > DOUBTFUL):
+            pending = runs(own | binary_closing(own, np.ones(_APART)))
+            while pending:
+                run = pending.pop()
+                first, count = shot.start + run.start, run.stop - run.start
+                values = ranking[first : first + count, limb]
+                if count > _LONGEST_S * rate:
+                    cut = run.start + count // 3 + int(values[count // 3 : -count // 3].argmin())
+                    pending += [slice(run.start, cut), slice(cut, run.stop)]
+                    continue
+                worst, own_doubt = first + int(values.argmax()), doubt[first : first + count, limb]
+                peak, total = float(own_doubt.max()), float(own_doubt.sum())
+                found.append(Stretch(first, first + count - 1, worst, limb, peak, total))
+    return sorted(found, key=lambda each: (each.worst, each.limb))
 
 
 def doubtful_stretches(take: Take) -> list[Stretch]:
-    doubt, found = open_doubt(take), []
-    doubtful = doubt.max(1) > DOUBTFUL
-    for run in runs(doubtful | binary_closing(doubtful, np.ones(_APART))):
-        frame, limb = map(int, np.unravel_index(doubt[run].argmax(), doubt[run].shape))
-        first = int(run.start)
-        found.append(
-            Stretch(
-                first, int(run.stop) - 1, first + frame, limb, float(doubt[first + frame, limb])
-            )
-        )
-    return found
+    """The stretches that no edit has settled, in the order of time."""
+    settled = np.zeros((len(take.timeline), len(LIMB_NAMES)), bool)
+    made = settled.copy()
+    for edit in (e for e in take.performance.edits if isinstance(e, Pick | Interpolation)):
+        limbs = slice(None) if edit.limb is None else edit.limb_index
+        start, end = edit.start, edit.end
+        if isinstance(edit, Pick):
+            made[take.timeline.frame(edit.time), limbs] = True
+            if edit.fades:  # its outer half is too faint to settle anything
+                start, end = (start + edit.time) / 2, (end + edit.time) / 2
+        settled[take.timeline.span(start, end), limbs] = True
+    return [
+        each
+        for each in all_stretches(take)
+        if not (settled[each.worst, each.limb] or made[each.first : each.last + 1, each.limb].any())
+    ]
+
+
+def open_doubt(take: Take, stretches: list[Stretch]) -> FloatArray:
+    """The doubt (frames, limbs) inside these stretches, and zero elsewhere."""
+    doubt, inside = _seen_doubt(take), np.zeros((len(take.timeline), len(LIMB_NAMES)), bool)
+    for each in stretches:
+        inside[each.first : each.last + 1, each.limb] = True
+    return doubt * inside
+
+
+def _seen_doubt(take: Take) -> FloatArray:
+    """There is nothing to choose between for a limb that was not seen."""
+    return take.performance.lifting.doubt * ~(unseen(take) | gaps(take)[:, None])
 
 
 @dataclass(frozen=True)
@@ -83,7 +115,7 @@ def shortfall(take: Take, frames: slice = slice(None), mirror: bool = False) -> 
     empty = gaps(take)[frames]
     if not len(empty):
         return None
-    doubtful = (open_doubt(take)[frames].max(1) > DOUBTFUL).mean()
+    doubtful = (open_doubt(take, doubtful_stretches(take))[frames].max(1) > DOUBTFUL).mean()
     hidden = unseen(take)[frames].mean(0)[OPPOSITE_LIMBS if mirror else slice(None)]
     findings, advice = [], []
     if empty.mean() >= _POOR_EMPTY or empty.sum() >= _POOR_EMPTY_S * take.motion.rate:

@@ -1,46 +1,71 @@
 """Applies a set of edits to the poses and contacts that the solve aims at.
 
-Picks of the whole body come first, then picks of one limb, interpolations and contacts. Picks that
-overlap are blended, and each holds on its own frame. Of other edits, the shorter span wins.
+Picks of the whole body come first. Then come the adjustment, pins of the whole body, picks and pins
+of one limb, interpolations and contacts. Picks and pins that overlap are blended, and each holds on
+its own frame. Of other edits, the shorter span wins.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..body import (
+    BONES,
     CONTACTS_OF_LIMBS,
     ENDS,
+    JOINTS,
     LIMB_JOINTS,
+    LIMB_NAMES,
     OPPOSITE_LIMBS,
+    SITES,
     TORSO,
     limb_bones,
     torso_axes,
+    with_limb,
 )
 from ..evidence.timeline import Timeline
 from ..geometry import rotations as rot
-from ..geometry.arrays import FloatArray, ease, interpolate, length, ramp, unit
-from ..lifting.candidates import Candidates, with_limb
+from ..geometry.arrays import FloatArray, ease, interpolate, length, ramp, runs, unit
+from ..lifting.contacts import STANCE, firmness
+from ..lifting.posing import pose_bones
 from ..motion.targets import Poses
-from ..take.edits import Contact, Edit, Interpolation, Pick
+from ..take.edits import Adjustment, Contact, Edit, Interpolation, Pick, Pin
+from ..take.take import Performance
+from .adjustments import adjusted
 from .propagation import Propagation
 
 FADE = 3  # frames beyond an edit's span over which it eases out
 _FORCED = 1.4  # firmness of a contact that the animator asked for, against the evidence
 _SAME_SPOT = (0.16, 0.08)  # metres that a hand or foot moves, from losing its contact to keeping it
+_PICKED = 0.02  # metres by which a pick must move a joint, to pin it
+_STEP_FRAMES = (
+    8  # in which a foot moves to or from a pin, if it stays planted beyond the pin's span
+)
 
 
 @dataclass(frozen=True)
-class _Frames:
-    """The run of the solver's frames that is being edited."""
+class _Course:
+    """A pick or a pin, on the frames that are being edited."""
 
-    timeline: Timeline
-    frames: slice
+    pick: Pick
+    joints: FloatArray  # (frames, JOINTS, 3), the pose that it stands for
+    shares: FloatArray  # (frames,)
+    away: FloatArray  # (frames,), counted from its own
 
     @property
-    def numbers(self) -> FloatArray:
-        return np.arange(self.frames.start, self.frames.stop)
+    def weights(self) -> FloatArray:
+        """Its say beside others, by inverse distance weighting in time."""
+        return self.shares**2 / (self.away**2 + 1e-6)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The run of the solver's frames that is being edited."""
+
+    performance: Performance
+    timeline: Timeline
+    numbers: FloatArray
 
     def envelope(self, edit: Edit) -> FloatArray:
         """1 over an edit's span, easing to 0 beyond it."""
@@ -48,62 +73,90 @@ class _Frames:
         outside = np.maximum(span.start - self.numbers, self.numbers - (span.stop - 1))
         return ease(1 - outside / (FADE + 1))
 
+    def course(self, pick: Pick) -> _Course:
+        span, at = self.timeline.span(pick.start, pick.end), self.timeline.frame(pick.time)
+        lifting, own = self.performance.lifting, np.arange(span.start, span.stop)
+        joints, shares = lifting.joints[self.numbers], self.envelope(pick)
+        if pick.pose:
+            pose = np.array(pick.pose)
+            if not isinstance(pick, Pin):  # the torso stays where it was seen
+                pose -= (pose - lifting.joints[at])[TORSO].mean(0)
+            propagation = Propagation(lifting[span], at - span.start, pose, pick.limb_index)
+            change = propagation.course() - lifting.joints[span]
+            joints = joints + interpolate(self.numbers, own, change)
+            fade = propagation.shares if pick.fades else np.ones(len(own))
+            for limb in pick.planted if isinstance(pick, Pin) else ():
+                stance = stance_at(self.performance, span, at, LIMB_NAMES.index(limb))
+                fade = np.maximum(fade, (own >= stance.start) & (own < stance.stop))
+            shares = shares * interpolate(self.numbers, own, fade)
+        return _Course(pick, joints, shares, self.numbers - at)
+
+
+def stance_at(performance: Performance, frames: slice, frame: int, limb: int) -> slice:
+    """The part of `frames` around one frame in which a limb is in contact. It may be empty."""
+    firm = firmness(performance.lifting.proposal.contacts[frames])[:, CONTACTS_OF_LIMBS[limb]]
+    stances = (
+        slice(frames.start + r.start, frames.start + r.stop) for r in runs(firm.max(1) > STANCE)
+    )
+    return next((each for each in stances if each.start <= frame < each.stop), slice(frame, frame))
+
 
 def edited_poses(
-    poses: Poses, edits: Iterable[Edit], candidates: Candidates, timeline: Timeline, frames: slice
+    poses: Poses, edits: Iterable[Edit], performance: Performance, timeline: Timeline, frames: slice
 ) -> Poses:
     """The unedited `poses` of these `frames` of one shot, with that shot's edits applied."""
-    run = _Frames(timeline, frames)
+    run = _Run(performance, timeline, np.arange(frames.start, frames.stop))
     edits = sorted((e for e in edits if run.envelope(e).any()), key=lambda e: e.start - e.end)
-    joints, pinned = poses.joints.copy(), poses.pinned.copy()
-    picks = [edit for edit in edits if isinstance(edit, Pick)]
-    for of_limbs in (False, True):
-        layer = [pick for pick in picks if (pick.limb is not None) == of_limbs]
-        joints += _blended(layer, poses.joints, joints, candidates, run)
-    for pick in (pick for pick in picks if pick.pose):
-        chosen = LIMB_JOINTS if pick.limb is None else LIMB_JOINTS[pick.limb_index, 1:]
-        pinned[np.ix_(run.numbers == timeline.frame(pick.time), chosen.ravel())] = True
+    courses = [run.course(edit) for edit in edits if isinstance(edit, Pick)]
+    pins = [each for each in courses if isinstance(each.pick, Pin)]
+    whole = [each for each in courses if each.pick.limb is None]
+
+    unedited, poses = poses, poses[np.arange(len(poses))]
+    poses = _moved(poses, _blended([c for c in whole if type(c.pick) is Pick], poses.joints))
+    for edit in (edit for edit in edits if isinstance(edit, Adjustment)):
+        poses = adjusted(poses, edit)
+    joints = _blended([c for c in whole if type(c.pick) is Pin], poses.joints)
+    joints = _blended([c for c in courses if c.pick.limb is not None], joints)
     for edit in (edit for edit in edits if isinstance(edit, Interpolation)):
         _interpolate_limb(joints, edit, run)
-    joints -= (joints - poses.joints)[:, TORSO].mean(1, keepdims=True)  # the torso stays in place
+    poses = _moved(poses, joints)
 
-    firm, grounded = _contacts_after(poses, joints)
+    for course in (c for c in courses if c.pick.pose and type(c.pick) is Pick):
+        chosen = (course.away == 0)[:, None] & (length(joints - unedited.joints) > _PICKED)
+        chosen &= course.pick.limb is None or np.isin(
+            range(len(JOINTS)), LIMB_JOINTS[course.pick.limb_index, 1:]
+        )
+        poses.pins[:, JOINTS] = np.where(chosen[..., None], joints, poses.pins[:, JOINTS])
+    _apply_pins(poses, unedited, pins, run)
     for edit in (edit for edit in edits if isinstance(edit, Contact)):
-        own = CONTACTS_OF_LIMBS[edit.limb_index or 0]
-        firm[:, own] += run.envelope(edit)[:, None] * (_FORCED * edit.planted - firm[:, own])
-    return Poses(joints, firm, grounded, pinned)
+        own, share = CONTACTS_OF_LIMBS[LIMB_NAMES.index(edit.limb)], run.envelope(edit)[:, None]
+        poses.firm[:, own] += share * (_FORCED * edit.planted - poses.firm[:, own])
+    return poses
 
 
-def _blended(
-    picks: Sequence[Pick],
-    first: FloatArray,
-    joints: FloatArray,
-    candidates: Candidates,
-    run: _Frames,
-) -> FloatArray:
-    """The picks' change to `joints`, by inverse distance weighting in time."""
+def _blended(courses: Sequence[_Course], joints: FloatArray) -> FloatArray:
+    """The poses `joints`, with one layer of picks or pins blended in."""
     total, weights = np.zeros_like(joints), np.full((*joints.shape[:2], 1), 1e-12)
-    for pick in picks:
-        span, at = run.timeline.span(pick.start, pick.end), run.timeline.frame(pick.time)
-        wanted, share, limb = first, run.envelope(pick), pick.limb_index
-        if pick.pose:
-            propagation = Propagation(candidates[span], at - span.start, np.array(pick.pose), limb)
-            own = np.arange(span.start, span.stop)
-            change, fade = (
-                interpolate(run.numbers, own, a) for a in propagation.course(pick.fades)
-            )
-            wanted, share = first + change, share * fade
+    for course in courses:
+        limb, wanted = course.pick.limb_index, course.joints
         covered = slice(None) if limb is None else LIMB_JOINTS[limb]
-        wanted = wanted if limb is None else with_limb(joints, limb, wanted)
-        weight = (share**2 / ((run.numbers - at) ** 2 + 1e-6))[:, None, None]
-        total[:, covered] += weight * share[:, None, None] * (wanted - joints)[:, covered]
+        wanted = wanted if limb is None else with_limb(joints, limb, limb_bones(wanted)[:, limb])
+        weight, share = course.weights[:, None, None], course.shares[:, None, None]
+        total[:, covered] += weight * share * (wanted - joints)[:, covered]
         weights[:, covered] += weight
-    return total / weights
+    # A bone that turns part of the way keeps its length.
+    blended, sizes = joints + total / weights, length(limb_bones(joints))[..., None]
+    for limb in range(len(LIMB_NAMES)) if courses else ():
+        bones = limb_bones(blended)[:, limb]
+        blended = with_limb(
+            blended, limb, unit(bones) * np.maximum(length(bones)[..., None], 0.95 * sizes[:, limb])
+        )
+    return blended
 
 
-def _interpolate_limb(joints: FloatArray, edit: Interpolation, run: _Frames) -> None:
+def _interpolate_limb(joints: FloatArray, edit: Interpolation, run: _Run) -> None:
     """Turns the limb's bones evenly over the span, as the torso sees them. It works in place."""
-    span, limb = run.timeline.span(edit.start, edit.end), edit.limb_index or 0
+    span, limb = run.timeline.span(edit.start, edit.end), LIMB_NAMES.index(edit.limb)
     at = np.flatnonzero((run.numbers >= span.start) & (run.numbers < span.stop))
     ends = [end for end in (at[0] - 1, at[-1] + 1) if 0 <= end < len(joints)] if len(at) else []
     if not ends:
@@ -112,15 +165,13 @@ def _interpolate_limb(joints: FloatArray, edit: Interpolation, run: _Frames) -> 
     bones = limb_bones(joints)[:, limb] @ axes
     share = ease((at - ends[0]) / max(ends[-1] - ends[0], 1))[:, None, None]
     start, end = bones[ends[0]], bones[ends[-1]]
-    turned = rot.rotate(
-        rot.from_vector(rot.to_vector(rot.between(start, end)) * share), unit(start)
-    )
-    bones = (turned * length(bones[at])[..., None]) @ rot.inverse(axes[at])
-    joints[np.ix_(at, LIMB_JOINTS[limb, 1:])] = joints[at, TORSO[limb], None] + bones.cumsum(1)
+    turns = rot.from_vector(rot.to_vector(rot.between(start, end)) * share)
+    bones = (rot.rotate(turns, unit(start)) * length(bones[at])[..., None]) @ rot.inverse(axes[at])
+    joints[at] = with_limb(joints[at], limb, bones)
 
 
-def _contacts_after(poses: Poses, joints: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The contacts of the edited `joints`. Each stays with the hand or foot that is now there."""
+def _moved(poses: Poses, joints: FloatArray) -> Poses:
+    """The poses with other joints. Each contact stays with the hand or foot that is now there."""
     firm, grounded = poses.firm.copy(), poses.grounded.copy()
     for own, end, twin in zip(CONTACTS_OF_LIMBS, ENDS, OPPOSITE_LIMBS):
         moved, from_twin = length(joints[:, end, None] - poses.joints[:, [end, ENDS[twin]]]).T
@@ -128,4 +179,43 @@ def _contacts_after(poses: Poses, joints: FloatArray) -> tuple[FloatArray, Float
         kept = ramp(np.where(swapped, from_twin[:, None], moved[:, None]), *_SAME_SPOT)
         firm[:, own] = kept * np.where(swapped, poses.firm[:, theirs], poses.firm[:, own])
         grounded[:, own] = np.where(swapped, poses.grounded[:, theirs], poses.grounded[:, own])
-    return firm, grounded
+    return replace(poses, joints=joints, firm=firm, grounded=grounded)
+
+
+def _apply_pins(poses: Poses, unedited: Poses, courses: Sequence[_Course], run: _Run) -> None:
+    """Adds the pins' positions, orientations and contacts to `poses`, in place."""
+    turns, weights = np.zeros_like(poses.turns), np.full((*poses.turns.shape[:2], 1), 1e-12)
+    for course in courses:
+        pin, here, shares = course.pick, course.away == 0, course.shares[:, None]
+        assert isinstance(pin, Pin)
+        at, span = run.timeline.frame(pin.time), run.timeline.span(pin.start, pin.end)
+        for goal in pin.goals:
+            poses.pins[here, SITES.index(goal.site)] = goal.reachable
+        [posed] = pose_bones(np.array([pin.pose]), run.performance.lifting.proposal[at : at + 1])
+        for each in pin.orientations:
+            bone = BONES.index(each.bone)
+            turn = rot.to_vector(rot.from_quaternion(np.array(each.quaternion)) @ posed[bone].T)
+            turns[:, bone] += course.weights[:, None] * shares * (turn - poses.turns[:, bone])
+            weights[:, bone] += course.weights[:, None]
+            poses.oriented[here, bone] = True
+        for limb, own in enumerate(CONTACTS_OF_LIMBS):
+            if LIMB_NAMES[limb] in pin.planted:
+                _move_stance(
+                    poses, unedited, pin, limb, stance_at(run.performance, span, at, limb), run
+                )
+            elif any(goal.site == SITES[JOINTS[ENDS[limb]]] for goal in pin.goals):
+                poses.firm[:, own] *= ramp(shares, 0.7, 0.3)
+    poses.turns[:] += turns / weights
+
+
+def _move_stance(
+    poses: Poses, unedited: Poses, pin: Pin, limb: int, stance: slice, run: _Run
+) -> None:
+    """Keeps a pinned hand or foot planted at its new place, and lets it step there if it must."""
+    span, own = run.timeline.span(pin.start, pin.end), CONTACTS_OF_LIMBS[limb]
+    inside = (run.numbers >= stance.start - FADE) & (run.numbers < stance.stop + FADE)
+    poses.firm[np.ix_(inside, own)] = unedited.firm[np.ix_(inside, own)]
+    raised = LIMB_NAMES[limb] in pin.raised
+    poses.grounded[np.ix_(inside, own)] = 0 if raised else unedited.grounded[np.ix_(inside, own)]
+    for end in {span.start, span.stop} & {stance.start, stance.stop} - {0, len(run.timeline)}:
+        poses.firm[:, own] *= ramp(abs(run.numbers - end), _STEP_FRAMES - 4, _STEP_FRAMES)[:, None]

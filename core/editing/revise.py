@@ -11,12 +11,13 @@ from ..geometry.arrays import BoolArray, runs
 from ..geometry.skeleton import State
 from ..motion.objective import objective
 from ..motion.optimiser import solve
+from ..motion.targets import Poses, Targets
 from ..take.edits import Edit, Interpolation, Pick, in_order
 from ..take.motion import Motion
 from ..take.take import Take
 from .poses import FADE, edited_poses
 
-_SETTLE = FADE + 5  # frames around an edit that are solved with it
+SETTLE = FADE + 4  # frames around an edit that are solved with it
 _CONTEXT = 10  # and around those, that the targets need
 _LONGEST_CHAIN = 240  # frames of edits that touch each other, which are all solved again as one
 
@@ -49,7 +50,7 @@ def reach(edits: Iterable[Edit], timeline: Timeline) -> BoolArray:
     """Marks the frames that these edits can move."""
     marked = np.zeros(len(timeline), bool)
     for span in (timeline.span(edit.start, edit.end) for edit in edits):
-        marked[max(span.start - _SETTLE, 0) : span.stop + _SETTLE] = True
+        marked[max(span.start - SETTLE, 0) : span.stop + SETTLE] = True
     return marked
 
 
@@ -74,10 +75,10 @@ def _solve_run(take: Take, motion: Motion, shot: slice, seen: slice, inside: sli
     lifting, alignment = performance.lifting, performance.alignment[seen]
     edits = [e for e in performance.edits if shot.start <= timeline.frame(e.end)]
     edits = [e for e in edits if timeline.frame(e.start) < shot.stop]
-    unedited = lifting.poses(seen, alignment)
-    poses = edited_poses(unedited, edits, lifting.candidates, timeline, seen)
+    unedited = Poses.unedited(lifting[seen], alignment)
+    poses = edited_poses(unedited, edits, performance, timeline, seen)
     before, targets = (
-        lifting.targets(seen, each, alignment, take.settings, timeline.rate)
+        Targets.of(each, lifting[seen], alignment, take.settings, timeline.rate)
         for each in (unedited, poses)
     )
     floor = alignment.floor[0] * rot.Z

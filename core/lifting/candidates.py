@@ -1,147 +1,132 @@
-"""The candidates of every frame: the other poses that the same evidence allows, and the doubt."""
+"""The candidates of each limb: the other poses that the picture allows.
 
-from dataclasses import dataclass
+A vocabulary of limb poses is weighted by its prior, the picture and the proposal. The candidates
+are then chosen greedily, to cover the most probability. They take little time to make, so they are
+made for the frames that are asked for, and are not stored.
+"""
+
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import logsumexp, softmax
 
-from ..body import TORSO, from_limb_bones, limb_bones
-from ..evidence.keypoints import JOINT_KEYPOINTS
-from ..evidence.observations import Observations
-from ..evidence.virtual_camera import VirtualCamera
-from ..geometry.arrays import FloatArray, Framewise, centred, dot, length, smooth, unit
+from ..body import LIMB_JOINTS, LIMBS, TORSO, limb_bones, torso_axes, with_limb
+from ..geometry import rotations as rot
+from ..geometry.arrays import BoolArray, FloatArray, centred, dot, length, unit
 from ..models import weights_of
-from .ambiguities import ambiguous_poses, find_swaps, swap
 from .anatomy import is_possible, with_lengths
-from .hypotheses import FAR_OFF, hypothesis_features, hypothesise
-from .network import Proposal, features
-from .posing import hinge_axes
-from .sparse import Problem, Weights, lift, shipped_bases
+from .doubt import FAR_OFF
+from .fitting import WEIGHTS, Lifting, project
+from .swaps import relabelled
 
 COUNT = 8
-DISTINCT = 0.1  # metres at some joint, between any two candidates
-DOUBTFUL = 0.15  # a limb's doubt from which it is worth a look
+DISTINCT = 0.1  # metres at some joint, by which a pose is visibly another
 
-_WEIGHTS = Weights(sparsity=0.006, limbs=3.0, prior=0.003, rounding=0.03, iterations=3)
-_SURENESS = 6  # exponent on confidence: the network has already made the most of doubtful points
-_FROM_EVIDENCE = 0.7  # share of the doubt; the rest is the probability of candidates that disagree
-_BOLDER, _LAST_RESORT = (2.0, -1.5), 15.0  # multiples of the hypotheses, and their cost
-_FRAMES_AT_ONCE = 256
-_STEADY_FRAMES = 1.0
-
-
-@dataclass(frozen=True)
-class ImagePoints(Framewise):
-    """Where the joints were detected, with left and right as the proposal has them."""
-
-    points: FloatArray  # (frames, JOINTS, 2), from the view's axis, metres at the hips' distance
-    confidence: FloatArray  # (frames, JOINTS)
-    distance: FloatArray  # (frames,), from the camera to the hips, metres
-
-    @classmethod
-    def of(cls, proposal: Proposal, camera: VirtualCamera, confidence: FloatArray) -> "ImagePoints":
-        distance = proposal.radius / camera.size
-        points = camera.points[:, JOINT_KEYPOINTS] * proposal.radius[:, None, None]
-        confidence = confidence[:, JOINT_KEYPOINTS]
-        expected = project(proposal.joints, distance[:, None])
-        seen = swap(np.dstack([points, confidence]), find_swaps(points, confidence > 0, expected))
-        return cls(seen[..., :2], seen[..., 2], distance)
+_LIKELIEST = 40  # words among which the candidates are chosen
+_PRIOR_POWER, _IMAGE_POWER, _PROPOSAL_POWER = 0.5, 1.5, 2.0  # of the posterior's three factors
+_IMAGE_ERROR = (0.18, 0.06)  # metres from a word to a detection, at confidence 0 and 1
+_PROPOSAL_ERROR = 0.1  # metres from a word to the proposal, beside twice its expected error
+_CANDIDATE_ERROR = 0.08  # metres, by which fitting may move a candidate's limb
+_FITTING = replace(WEIGHTS, prior=0.01, spacing=0.2, diversity=10.0)
+_SWAP_PROBABILITY = 0.01
 
 
-def project(points: FloatArray, distance: FloatArray) -> FloatArray:
-    """Projects view-space points (..., 3) onto the hips' plane, `distance` (...) away."""
-    return points[..., :2] / (1 + points[..., 2] / distance).clip(0.1)[..., None]
+@cache
+def _vocabulary() -> tuple[FloatArray, FloatArray]:
+    """The latent model's words (limbs, words, 2, 3) as bone directions, and their log priors."""
+    model = weights_of("latent")
+    ends = model["limb_words"].reshape(len(LIMBS), -1, 2, 3)
+    prior = logsumexp(model["root"][:, None, None] + model["limbs"], axis=(1, 2))
+    return unit(np.diff(ends, axis=2, prepend=0)), prior
 
 
-@dataclass(frozen=True)
-class Candidates(Framewise):
-    """Each frame's candidates. The first is in use until a pick; the others follow by cost."""
-
-    fitted: FloatArray  # (frames, JOINTS, 3), the first before its bones get their exact lengths
-    joints: FloatArray  # (frames, COUNT, JOINTS, 3), metres, view space, centred
-    costs: FloatArray  # (frames, COUNT), negative log probabilities; infinite where there is none
-    doubt: FloatArray  # (frames, limbs), the probability that a bone is more than 30 degrees off
-
-    def of(self, limb: int | None) -> tuple[FloatArray, FloatArray]:
-        """The poses and costs for the whole body, or those that differ in one limb alone."""
-        if limb is None:
-            return self.joints, self.costs
-        return with_limb(self.joints[:, :1], limb, self.joints), self.costs
+def alike(directions: FloatArray, others: FloatArray) -> BoolArray:
+    """Marks the limbs (..., 2, 3) whose two bones both lie within `FAR_OFF` of the others'."""
+    return dot(directions, others).min(-1) > np.cos(FAR_OFF)
 
 
-def with_limb(joints: FloatArray, limb: int, other: FloatArray) -> FloatArray:
-    """The poses `joints` (..., JOINTS, 3) with one limb's bones taken from `other`."""
-    own = np.arange(len(TORSO))[:, None, None] == limb
-    bones = np.where(own, limb_bones(other), limb_bones(joints))
-    return from_limb_bones(joints[..., TORSO, :], bones)
+def limb_posterior(lifting: Lifting, limb: int) -> tuple[FloatArray, FloatArray]:
+    """The vocabulary in view space (frames, words, 2, 3), and its unnormalised log posterior."""
+    (words, prior), ends = (each[limb] for each in _vocabulary()), LIMB_JOINTS[limb, 1:]
+    words = words @ rot.inverse(torso_axes(lifting.joints))[:, None]
+    root = lifting.joints[:, TORSO[limb]] + lifting.centres
+    points = root[:, None, None] + (words * _bone_lengths(lifting, limb)).cumsum(2)
+
+    image, proposal = lifting.image, lifting.proposal
+    confidence = image.confidence[:, None, ends]
+    seen = project(points, image.distance[:, None, None]) - image.points[:, None, ends]
+    seen = np.log1p(dot(seen, seen) / np.interp(confidence, (0, 1), _IMAGE_ERROR) ** 2)
+    variances = (2 * proposal.joint_error[:, None, ends]) ** 2 + _PROPOSAL_ERROR**2
+    proposed = np.log1p(((points - proposal.joints[:, None, ends]) ** 2 / variances).sum((2, 3)))
+    seen = (seen * (confidence > 0)).sum(2)
+    return words, _PRIOR_POWER * prior - _IMAGE_POWER * seen - _PROPOSAL_POWER * proposed
 
 
-def find_candidates(
-    proposal: Proposal,
-    image: ImagePoints,
-    observations: Observations,
-    up: FloatArray,
-    lengths: FloatArray,
-) -> Candidates:
-    """Finds one shot's candidates. `up` is in the stabilised frame; `lengths` are the `EDGES`'."""
-    hinges, camera = hinge_axes(proposal.rotations), observations.virtual_camera()
-    shown = features(camera, observations.confidence, observations.visibility_depth, up)
-    inputs = hypothesis_features(
-        shown, proposal.joints, proposal.joint_error, proposal.radius, hinges
-    )
-    shifts, odds, doubt = (
-        smooth(out, _STEADY_FRAMES) for out in hypothesise(weights_of("second_guess"), inputs)
-    )
-    parts = []
-    for start in range(0, len(inputs), _FRAMES_AT_ONCE):
-        at = slice(start, start + _FRAMES_AT_ONCE)
-        first = _fitted(proposal[at], image[at], lengths)
-        pool = [first[:, None], first[:, None] + shifts[at], ambiguous_poses(first, hinges[at])]
-        poses = with_lengths(np.concatenate(pool, 1), lengths).astype("f4")
-        joints, costs = distinct(poses, -log_softmax(odds[at], 1), lengths)
-        if (few := np.isinf(costs[:, -1])).any():  # bolder hypotheses fill the list
-            bolder = np.concatenate([first[few, None] + by * shifts[at][few] for by in _BOLDER], 1)
-            poses = np.concatenate([joints[few], with_lengths(bolder, lengths)], 1)
-            more = np.full(bolder.shape[:2], _LAST_RESORT)
-            joints[few], costs[few] = distinct(poses, np.hstack([costs[few], more]), lengths)
-        disagreement = (1 - _FROM_EVIDENCE) * _disagreement(joints, costs)
-        parts.append(
-            Candidates(first, joints, costs, _FROM_EVIDENCE * expit(doubt[at]) + disagreement)
-        )
-    return Candidates.joined(parts)
+def _bone_lengths(lifting: Lifting, limb: int) -> FloatArray:
+    return length(lifting.body.offsets[LIMBS[limb, 1:]])[:, None]
 
 
-def _fitted(proposal: Proposal, image: ImagePoints, lengths: FloatArray) -> FloatArray:
-    """The proposal (frames, JOINTS, 3) fitted to the picture, as a sparse pose of these lengths."""
-    problem = Problem(
-        image.points[:, None],
-        image.confidence[:, None] ** _SURENESS,
-        lengths,
-        proposal.joints[:, None],
-        proposal.joint_error[:, None],
-        1 / image.distance[:, None],
-    )
-    return lift(problem, shipped_bases(), _WEIGHTS).joints[:, 0]
-
-
-def distinct(
-    pool: FloatArray, costs: FloatArray, lengths: FloatArray
+def cover(
+    directions: FloatArray, scores: FloatArray, offered: FloatArray, count: int
 ) -> tuple[FloatArray, FloatArray]:
-    """The first of each frame's poses, then the cheapest that are possible and visibly new."""
-    frames, pool = np.arange(len(pool)), centred(pool)
-    left = np.where(is_possible(pool, lengths), costs, np.inf)
-    chosen, kept = [pool[:, 0]], [costs[:, 0]]
-    for _ in range(1, COUNT):
-        left[length(pool - chosen[-1][:, None]).max(-1) < 1.02 * DISTINCT] = np.inf
-        best = left.argmin(1)
-        kept.append(left[frames, best])
-        exists = np.isfinite(kept[-1])[:, None, None]
-        chosen.append(np.where(exists, pool[frames, best], pool[:, 0]))
-    return np.stack(chosen, 1), np.stack(kept, 1)
+    """The `count` limbs that cover the most probability, and the share that each one covers.
+
+    `directions` (frames, n, 2, 3) are samples with log `scores`. Those that are like one of the
+    limbs already `offered` (frames, m, 2, 3) do not count.
+    """
+    frames = np.arange(len(scores))[:, None]
+    scores = np.where(alike(directions[:, :, None], offered[:, None]).any(2), -1e3, scores)
+    best = np.argsort(-scores, axis=1)[:, :_LIKELIEST]
+    directions, mass = directions[frames, best], softmax(scores[frames, best], 1) + 1e-9
+    upper, lower = (each @ each.swapaxes(1, 2) for each in np.moveaxis(directions, 2, 0))
+    near, limbs, shares = np.minimum(upper, lower) > np.cos(FAR_OFF), [], []
+    for _ in range(count):
+        covered = mass * near[frames[:, 0], dot(near, mass[:, None]).argmax(1)]
+        limbs.append(unit(np.einsum("fn,fnbi->fbi", covered / covered.max(1)[:, None], directions)))
+        shares.append(covered.sum(1))
+        mass = mass - covered * (1 - 1e-9)
+    return np.stack(limbs, 1), np.stack(shares, 1)
 
 
-def _disagreement(joints: FloatArray, costs: FloatArray) -> FloatArray:
-    """The probability (frames, limbs) of the candidates in which a limb points another way."""
-    bones = unit(limb_bones(joints))
-    differs = dot(bones, bones[:, :1]).min(-1) < np.cos(FAR_OFF)
-    return (softmax(-costs, 1)[..., None] * differs).sum(1)
+def limb_candidates(lifting: Lifting, limb: int) -> tuple[FloatArray, FloatArray]:
+    """A limb's bones (frames, COUNT, 2, 3) and their probabilities. The first is the best guess."""
+    first, doubt = limb_bones(lifting.joints)[:, limb, None], lifting.doubt[:, limb, None]
+    others, shares = cover(*limb_posterior(lifting, limb), unit(first), COUNT - 1)
+    bones = np.concatenate([first, others * _bone_lengths(lifting, limb)], 1)
+    return bones, np.hstack([1 - doubt, doubt * shares])
+
+
+def fit_limbs(lifting: Lifting, limb: int, bones: FloatArray) -> FloatArray:
+    """Fits other poses (frames, n, 2, 3) of one limb to the picture, and keeps them apart."""
+    first = lifting.joints[:, None]
+    errors = lifting.proposal.joint_error[:, None].repeat(1 + bones.shape[1], axis=1)
+    errors[:, 1:, LIMB_JOINTS[limb, 1:]] = _CANDIDATE_ERROR
+    starts = np.concatenate([first, with_limb(first, limb, bones)], 1)
+    fitted = limb_bones(lifting.fitted(starts, errors, _FITTING))[:, 1:, limb]
+    return unit(fitted) * _bone_lengths(lifting, limb)
+
+
+def candidates_at(lifting: Lifting, frame: int, limb: int | None) -> FloatArray:
+    """One frame's candidates (COUNT, JOINTS, 3): the best guess, and the others by probability.
+
+    Those of the whole body are the likeliest of all limbs' candidates and of the swapped poses.
+    """
+    lifting, first = lifting[frame : frame + 1], lifting.joints[frame]
+    limbs = range(len(LIMBS)) if limb is None else [limb]
+    found = [limb_candidates(lifting, each) for each in limbs]
+    probabilities = np.array([each[0, 1:] for _, each in found])
+    poses, chances = [first[None]], [[np.inf]]
+    least = np.sort(probabilities, axis=None)[1 - COUNT]
+    for each, (bones, _), own in zip(limbs, found, probabilities):
+        if (wanted := own >= least).any():
+            [fitted] = fit_limbs(lifting, each, bones[:, 1:][:, wanted])
+            poses.append(with_limb(first, each, fitted))
+            chances.append(own[wanted])
+    if limb is None:
+        swapped = with_lengths(relabelled(first)[1:], lifting.lengths)
+        usable = is_possible(swapped, lifting.lengths)
+        usable &= length(swapped - centred(first)).max(1) > DISTINCT
+        poses.append(swapped[usable])
+        chances.append([_SWAP_PROBABILITY] * usable.sum())
+    return np.concatenate(poses)[np.argsort(-np.concatenate(chances), kind="stable")[:COUNT]]

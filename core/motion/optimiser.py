@@ -6,6 +6,7 @@ the composite-rigid-body algorithm, with each site's curvature in the place of i
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -17,6 +18,7 @@ from ..geometry.skeleton import State
 from .term import Residuals, Term, Variable
 
 _WINDOW, _LOOK_AHEAD = 360, 45  # frames; windows keep memory constant in a long clip
+_FRAMES_IN_CACHE = 16
 _DAMPING, _HELD = 3.0, 1e13
 _LONGEST_STEP = 0.5  # radians
 _BACKTRACKING = (0.5, 0.25, 0.1)
@@ -124,29 +126,44 @@ def normal_equations(
     sites_below = skeleton.lineage[np.maximum(skeleton.parents, 0), :bone_count].T
     bones_below = skeleton.lineage[:bone_count, :bone_count].T
     bones = np.append(np.zeros(state.ROOT_DOFS, int), skeleton.dof_bones)
-    above = bones_below[np.ix_(bones, bones)]
+    above = bones_below[np.ix_(bones, bones)] > 0
+    below = above.T & ~above
     twists, angles = state.twists(), state.ROOT_DOFS + np.arange(dofs)
 
-    for gap in range(BANDWIDTH):
-        rows = count - gap
-        own = motions[:rows].swapaxes(-1, -2) @ (site_curvature[gap, :rows] @ motions[gap:])
-        inertia = (sites_below @ own.reshape(rows, -1, 36)).reshape(rows, -1, 6, 6)
-        if bone_curvature[gap].any():
-            turning = bones_below @ bone_curvature[gap, :rows].reshape(rows, -1, 9)
-            inertia[..., 3:, 3:] += turning.reshape(rows, -1, 3, 3)
-        inertia, earlier, later = inertia[:, bones], twists[:rows], twists[gap:]
+    for start, gap in product(range(0, count, _FRAMES_IN_CACHE), range(BANDWIDTH)):
+        now = slice(start, max(min(start + _FRAMES_IN_CACHE, count - gap), start))
+        then = slice(now.start + gap, now.stop + gap)
+        own = motions[now].swapaxes(-1, -2) @ (site_curvature[gap, now] @ motions[then])
+        inertia = _summed(sites_below, own)
+        inertia[..., 3:, 3:] += _summed(bones_below, bone_curvature[gap, now])
+        inertia = inertia[:, bones]
         # Two degrees of freedom meet in what lies below the lower of them.
-        block = (earlier @ rot.rotate(inertia, later).swapaxes(1, 2)) * above
-        lower = rot.rotate(inertia.swapaxes(-1, -2), earlier) @ later.swapaxes(1, 2)
-        block += lower * (above < above.T)
-        block[:, angles, angles] += angle_curvature[gap, :rows, :, 0, 0]
-        blocks[:rows, :, gap] += block
+        block = blocks[now, :, gap]
+        np.copyto(
+            block,
+            twists[now] @ (inertia @ twists[then, :, :, None])[..., 0].swapaxes(1, 2),
+            where=above,
+        )
+        np.copyto(
+            block,
+            (twists[now, :, None] @ inertia)[:, :, 0] @ twists[then].swapaxes(1, 2),
+            where=below,
+        )
+    for gap in range(BANDWIDTH):
+        blocks[:, angles, gap, angles] += angle_curvature[gap, :, :, 0, 0]
 
     wrenches = sites_below @ rot.rotate(motions.swapaxes(-1, -2), site_gradient)
     wrenches[..., 3:] += bones_below @ bone_gradient
     gradient = dot(twists, wrenches[:, bones])
     gradient[:, angles] += angle_gradient[..., 0]
     return gradient
+
+
+def _summed(members: FloatArray, matrices: FloatArray) -> FloatArray:
+    """The sums (frames, groups, n, n) of `matrices` (frames, items, n, n) over groups of items."""
+    frames, items, size, _ = matrices.shape
+    sums = members @ matrices.reshape(frames, items, size * size)
+    return sums.reshape(frames, len(members), size, size)
 
 
 def _sum(

@@ -1,17 +1,17 @@
 """The targets of a solve: where lifting and the animator would have the body on each frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..body import BONES, CLEARANCE, CONTACTS, JOINTS, SITES, SKELETON, Body, paired, sites
+from ..body import BONES, CLEARANCE, CONTACTS, JOINTS, SITES, SKELETON, paired, sites
 from ..calibration.alignment import Alignment
 from ..evidence.timeline import NOMINAL_RATE
 from ..geometry import rotations as rot
 from ..geometry.arrays import BoolArray, FloatArray, Framewise, ramp
 from ..geometry.skeleton import State
-from ..lifting.candidates import ImagePoints
-from ..lifting.network import Proposal
+from ..lifting.contacts import firmness
+from ..lifting.fitting import ImagePoints, Lifting, project
 from ..lifting.posing import centred_sites, limit_speed, pose_bones
 from ..settings import Settings, Smoothing
 
@@ -30,10 +30,18 @@ _MOVES_JOINT = SKELETON.lineage[SKELETON.parents[JOINTS], : len(BONES)].T
 class Poses(Framewise):
     """The pose and the contacts that are wanted on each frame, in view space."""
 
-    joints: FloatArray  # (frames, JOINTS, 3), from the first candidate's centre
+    joints: FloatArray  # (frames, JOINTS, 3), from the best guess's centre
     firm: FloatArray  # (frames, CONTACTS), 0..1, or more where the animator forced a contact
     grounded: FloatArray  # (frames, CONTACTS), as `Alignment.grounded`
-    pinned: BoolArray  # (frames, JOINTS): the animator chose this joint on this very frame
+    turns: FloatArray  # (frames, BONES, 3), rotation vectors that are added to the posed bones
+    pins: FloatArray  # (frames, SITES, 3), like `joints`; NaN where a site is not pinned
+    oriented: BoolArray  # (frames, BONES): the bone's orientation is pinned
+
+    @classmethod
+    def unedited(cls, lifting: Lifting, alignment: Alignment) -> "Poses":
+        count, firm = len(lifting), firmness(lifting.proposal.contacts)
+        turns, pins = np.zeros((count, len(BONES), 3)), np.full((count, len(SITES), 3), np.nan)
+        return cls(lifting.joints, firm, alignment.grounded, turns, pins, turns.any(2))
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,8 @@ class Targets:
     rotations: FloatArray  # (frames, BONES, 3, 3), before the joints' limits are applied
     joints: FloatArray  # (frames, JOINTS, 3)
     joint_error: FloatArray  # (frames, JOINTS, 3), expected along each axis of view space
-    pinned: BoolArray  # (frames, JOINTS)
+    pins: FloatArray  # (frames, SITES, 3); NaN where a site is not pinned
+    oriented: BoolArray  # (frames, BONES): the bone's orientation is pinned
     firm: FloatArray  # (frames, CONTACTS), 0..1: held still
     grounded: FloatArray  # (frames, CONTACTS), 0..1: held on the floor
     image: ImagePoints
@@ -57,14 +66,15 @@ class Targets:
     def of(
         cls,
         poses: Poses,
-        proposal: Proposal,
-        image: ImagePoints,
+        lifting: Lifting,
         alignment: Alignment,
-        body: Body,
         settings: Settings,
         rate: float,
     ) -> "Targets":
-        rotations, erratic = limit_speed(pose_bones(poses.joints, proposal), poses.pinned.any(1))
+        proposal, body = lifting.proposal, lifting.body
+        pinned = np.isfinite(poses.pins).any((1, 2))
+        rotations, erratic = limit_speed(pose_bones(poses.joints, proposal), pinned)
+        rotations = rot.from_vector(poses.turns) @ rotations if poses.turns.any() else rotations
         positions = centred_sites(body, rotations) + poses.joints.mean(1, keepdims=True)
         positions, rotations = alignment.to_world(positions), alignment.axes[:, None] @ rotations
         state = State.of(SKELETON, body.offsets, positions[:, 0], SKELETON.to_local(rotations))
@@ -75,15 +85,25 @@ class Targets:
             rotations,
             alignment.to_world(poses.joints),
             proposal.joint_error * np.sqrt(1 + _ERRATIC * erratic @ _MOVES_JOINT)[..., None],
-            poses.pinned,
+            alignment.to_world(poses.pins),
+            poses.oriented,
             firm,
             firm * np.where(poses.grounded < 0, low, poses.grounded),
-            image,
+            _corrected_image(lifting, poses.joints),
             alignment.axes,
-            alignment.centre - rot.rotate(alignment.axes, proposal.joints.mean(1)),
+            alignment.centre - rot.rotate(alignment.axes, lifting.centres),
             _per_site(settings.smoothing),
             rate / NOMINAL_RATE,
         )
+
+
+def _corrected_image(lifting: Lifting, joints: FloatArray) -> ImagePoints:
+    """The detections, each moved as far across the picture as an edit has moved its joint."""
+    image, centres = lifting.image, lifting.centres[:, None]
+    old, new = (
+        project(each + centres, image.distance[:, None]) for each in (lifting.joints, joints)
+    )
+    return replace(image, points=image.points + new - old)
 
 
 def _per_site(smoothing: Smoothing) -> FloatArray:

@@ -59,7 +59,11 @@ def arrange(take: Take, keying: Keying, cycle: tuple[int, int] | None = None) ->
     keyed = slice(0, len(motion.root))
     if keying.loop:
         motion, keyed = repeated(close(motion), 3), slice(last - first, 2 * (last - first) + 1)
-    motion = motion.shifted(-motion.root[keyed.start] * (1, 1, 0))
+    # The origin is where the unedited motion starts, so that no edit shifts the rest of the clip.
+    at = round(take.keyed_frames(keying.rate)[first])
+    moved = (take.motion.root[at] - take.performance.unedited.root[at]) * (keying.body != "upper")
+    origin = motion.root[keyed.start] - moved * (-1 if keying.mirror else 1, 1, 1)
+    motion = motion.shifted(-origin * (1, 1, 0))
 
     ground, heading = motion.root * (1, 1, 0), np.zeros(len(motion.root))
     if keying.loop:

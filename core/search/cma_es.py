@@ -43,8 +43,13 @@ class Searcher:
         poses, prior = self.model.decompress(self._embedding.states(coordinates))
         return with_lengths(poses, self.lengths), prior
 
-    def search(self, maps: HeatMaps, starts: FloatArray, seed: int) -> FloatArray:
-        """The best pose (JOINTS, 3) found around the first of `starts`, trying the others too."""
+    def search(
+        self, maps: HeatMaps, starts: FloatArray, seed: int
+    ) -> tuple[FloatArray, FloatArray]:
+        """Searches around the first of `starts`, trying the others too.
+
+        It returns every pose that it tried (n, JOINTS, 3), and the score of each.
+        """
         # It is slow to load, and warns that it misses matplotlib.
         with warnings.catch_warnings(action="ignore"):
             from cma import CMAEvolutionStrategy
@@ -68,11 +73,12 @@ class Searcher:
         options |= {"randn": lambda *shape: rng.standard_normal(shape), "CMA_mirrors": 0}
         strategy = CMAEvolutionStrategy(first[0], 1.0, options)
         strategy.inject(list(first), force=True)
-        best = (-np.inf, starts[0])
+        tried = []
         for _ in range(effort.generations):
             population = strategy.ask()
             poses, prior = placed(np.array(population))
             scores = maps.log_scores(maps.project(poses)) @ self.part_weights + effort.prior * prior
             strategy.tell(population, (-scores).tolist())
-            best = max(best, (scores.max(), poses[scores.argmax()]), key=lambda each: each[0])
-        return best[1]
+            tried.append((poses, scores))
+        poses, scores = map(np.concatenate, zip(*tried))
+        return poses, scores

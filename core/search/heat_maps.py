@@ -10,7 +10,7 @@ import numpy as np
 from ..body import JOINTS
 from ..geometry.arrays import FloatArray, length
 from ..lifting.anatomy import with_lengths
-from ..lifting.candidates import project
+from ..lifting.fitting import project
 from ..lifting.sparse import Problem, Weights, lift, shipped_bases
 
 _WINDOW = 0.03  # metres: a map is read as its maximum this near to a joint

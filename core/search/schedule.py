@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..body import JOINTS
+from ..body import LIMB_JOINTS, LIMBS, TORSO, from_limb_bones, limb_bones, with_limb
 from ..evidence.observations import Observations
-from ..geometry.arrays import BoolArray, FloatArray, IntArray, length, runs
-from ..lifting.candidates import DISTINCT, DOUBTFUL, Candidates
-from ..lifting.network import Proposal
+from ..geometry.arrays import BoolArray, FloatArray, IntArray, dot, length, runs, unit
+from ..lifting.candidates import cover, fit_limbs, limb_candidates
+from ..lifting.doubt import DOUBTFUL
+from ..lifting.fitting import Lifting
 from ..models import weights_of
 from .cma_es import Searcher
 from .heat_maps import HeatMaps
@@ -17,27 +18,33 @@ from .latent import shipped_model
 
 # Frames that take five times as long as one search, with and without the detector's time.
 _FRAMES_A_SEARCH = {True: 60, False: 200}
+MOST_FINDS = 4  # of each limb on a frame
+_SHARPNESS = 1.0  # exponent on a sample's heat-map score
+_SAME = np.cos(np.radians(15))  # of two limbs' bones
 _LOADING = 3  # searches that loading the optimiser counts as
 
 
 @dataclass(frozen=True)
 class Finds:
-    """The poses that the search has added to the candidates. They change no motion until picked."""
+    """The limbs that the search has added to the candidates. They change no motion until picked."""
 
     searched: IntArray  # the frames that were searched
-    frames: IntArray  # (finds,), the frame of each
-    joints: FloatArray  # (finds, JOINTS, 3), as the candidates'
+    frames: IntArray  # (finds,), the frame of each; a frame's likeliest come first
+    limbs: IntArray  # (finds,)
+    bones: FloatArray  # (finds, 2, 3), in view space
 
     @classmethod
     def none(cls) -> "Finds":
-        return cls(np.zeros(0, int), np.zeros(0, int), np.zeros((0, len(JOINTS), 3)))
+        return cls(*np.zeros((3, 0), int), np.zeros((0, 2, 3)))
 
     @classmethod
     def joined(cls, parts: Sequence["Finds"]) -> "Finds":
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts))))
 
-    def at(self, frame: int) -> FloatArray:
-        return self.joints[self.frames == frame]
+    def at(self, frame: int, limb: int | None) -> list[tuple[int, FloatArray]]:
+        """The limb and the bones of each find on a frame, for one limb or for all."""
+        own = (self.frames == frame) & (limb is None or self.limbs == limb)
+        return list(zip(self.limbs[own].tolist(), self.bones[own]))
 
 
 def frames_to_search(search: str, seen: BoolArray, doubt: FloatArray, detected: bool) -> list[int]:
@@ -50,24 +57,45 @@ def frames_to_search(search: str, seen: BoolArray, doubt: FloatArray, detected: 
     return sorted(worst, key=lambda frame: -doubt[frame])[: max(budget, 0)]
 
 
-def search_frames(
-    frames: IntArray,
-    observations: Observations,
-    proposal: Proposal,
-    candidates: Candidates,
-    lengths: FloatArray,
-) -> Finds:
-    """Searches these frames of one shot, and keeps the poses that are not yet offered."""
-    searcher = Searcher(shipped_model(), weights_of("parts")["weights"], lengths)
+def search_frames(frames: IntArray, observations: Observations, lifting: Lifting) -> Finds:
+    """Searches these frames of one shot, and keeps the limbs that the candidates lack."""
+    searcher = Searcher(shipped_model(), weights_of("parts")["weights"], lifting.lengths)
     camera, parts = observations.virtual_camera(), []
     for frame in frames.tolist():
-        distance = float(proposal.radius[frame] / camera.size[frame])
+        distance = float(lifting.image.distance[frame])
         rays = observations.peak_rays[frame] @ camera.axes[frame].T
         peaks = rays[..., :2] / rays[..., 2:].clip(0.1) * distance
         maps = HeatMaps(peaks, observations.peak_scores[frame], distance)
-        offered = candidates.joints[frame, np.isfinite(candidates.costs[frame])]
-        coarse = searcher.search(maps, offered + proposal.joints[frame].mean(0), frame)
-        found = maps.refine(coarse[None], lengths)
-        new = found[length(found[:, None] - offered).max(-1).min(1) > DISTINCT]
-        parts.append(Finds(np.array([frame]), np.full(len(new), frame), new))
+        limbs, bones = _new_limbs(searcher, maps, lifting[frame : frame + 1], frame)
+        parts.append(Finds(np.array([frame]), np.full(len(limbs), frame), limbs, bones))
     return Finds.joined(parts)
+
+
+def _new_limbs(
+    searcher: Searcher, maps: HeatMaps, lifting: Lifting, seed: int
+) -> tuple[IntArray, FloatArray]:
+    """One frame's finds, as their limbs and their bones, with the most doubtful limb's first.
+
+    The best pose may lie on other peaks than the detector chose. The other poses that the search
+    tried are samples of what else fits, and the finds cover them as the candidates cover theirs.
+    """
+    first, sizes = lifting.joints[0], length(limb_bones(lifting.joints[0]))[..., None]
+    offered = np.stack([limb_candidates(lifting, limb)[0][0] for limb in range(len(LIMBS))], 1)
+    poses, scores = searcher.search(
+        maps, from_limb_bones(first[TORSO], offered) + lifting.centres, seed
+    )
+    [best] = limb_bones(maps.refine(poses[None, scores.argmax()], lifting.lengths))
+    limbs, found = [], []
+    for limb in np.argsort(-lifting.doubt[0]).tolist():
+        known, samples = unit(offered[:, limb]), unit(limb_bones(poses)[:, limb])
+        samples = np.unique(samples.round(1), axis=0)
+        placed = with_limb(first, limb, unit(samples) * sizes[limb]) + lifting.centres
+        heat = maps.log_scores(maps.project(placed))[:, LIMB_JOINTS[limb, 1:]].sum(1)
+        others, _ = cover(unit(samples)[None], _SHARPNESS * heat[None], known[None], MOST_FINDS)
+        [others] = fit_limbs(lifting, limb, others * sizes[limb])
+        for bones in (best[limb], *others):
+            if limbs.count(limb) < MOST_FINDS and dot(unit(bones), known).min(-1).max() < _SAME:
+                known = np.concatenate([known, unit(bones)[None]])
+                limbs.append(limb)
+                found.append(bones)
+    return np.array(limbs, int), np.reshape(found, (-1, 2, 3))

@@ -17,8 +17,7 @@ _AS_JSON = ("timeline", "settings")
 # The ends of the paths of large arrays for which three digits are plenty.
 _HALVED = (
     *("confidence", "visibility_depth", "peaks", "image.points", "contacts", "grounded"),
-    *("candidates.joints", "candidates.limbs", "costs", "doubt"),
-    *("proposal.rotations", "joint_error", "proposal.proportions"),
+    *("proposal.rotations", "joint_error", "proposal.proportions", "doubt"),
 )
 _ROTATIONS = ("proposal.rotations", "axes")  # they are stored as quaternions
 _KIND_NAMES = {kind: name for name, kind in KINDS.items()}

@@ -13,7 +13,8 @@ from ..body import JOINTS, LIMB_NAMES
 from ..editing.revise import reach, solved_on
 from ..evidence.observations import observe
 from ..evidence.timeline import Timeline
-from ..lifting.candidates import ImagePoints
+from ..geometry.arrays import FloatArray
+from ..lifting.fitting import ImagePoints
 from ..search.schedule import Finds
 from ..take.edits import Contact, Edit, Interpolation, Pick, adding, as_points
 from ..take.take import Take
@@ -30,7 +31,9 @@ _PATHS = {
     "footing.confidence": _PERFORMANCE + "lifting.image.confidence",
     "footing.": _PERFORMANCE + "alignment.",
     "motion.": _PERFORMANCE + "motion.",
-    **{f"{n}.": f"{_PERFORMANCE}lifting.{n}." for n in ("body", "proposal", "candidates")},
+    **{f"{n}.": f"{_PERFORMANCE}lifting.{n}." for n in ("body", "proposal")},
+    "candidates.fitted": _PERFORMANCE + "lifting.joints",
+    "candidates.doubt": _PERFORMANCE + "lifting.doubt",
     "settings": "settings",
 }
 
@@ -70,21 +73,18 @@ def completed(take: Take, old: Arrays) -> Take:
     edits: tuple[Edit, ...] = ()
     for kind, choices in json.loads(old["choices"].tobytes()).items():
         for choice in choices:
-            edits = adding(edits, _edit(take, kind, choice))
+            edits = adding(edits, _edit(take.timeline, old["candidates.joints"], kind, choice))
     edited = reach(edits, take.timeline)
     return take.revised(edits=edits, unedited=solved_on(take, edited, edited))
 
 
-def _edit(take: Take, kind: str, choice: dict[str, Any]) -> Edit:
-    start, end = take.timeline.seconds([choice["first"], choice["last"]]).tolist()
+def _edit(timeline: Timeline, candidates: FloatArray, kind: str, choice: dict[str, Any]) -> Edit:
+    start, end = timeline.seconds([choice["first"], choice["last"]]).tolist()
     limb = LIMB_NAMES[choice["limb"]] if choice["limb"] >= 0 else None
     if kind == "contacts":
         return Contact(start, end, limb, choice["planted"])
     if kind == "bridges":
         return Interpolation(start, end, limb)
     frame, candidate = choice["frame"], choice["candidate"]
-    joints = take.performance.lifting.candidates.joints
-    pose = as_points(joints[frame, candidate]) if candidate else None
-    return Pick(
-        start, end, limb, float(take.timeline.seconds(frame)), pose, choice.get("fades", False)
-    )
+    pose = as_points(candidates[frame, candidate]) if candidate else None
+    return Pick(start, end, limb, float(timeline.seconds(frame)), pose, choice.get("fades", False))

@@ -71,7 +71,7 @@ def _checked(take: Take) -> Take:
     arrays = list(vars(take.camera.path).values())
     for each in take.performances:
         arrays += [*vars(each.lifting.proposal).values(), *vars(each.alignment).values()]
-        arrays += [*vars(each.lifting.image).values(), each.lifting.candidates.joints]
+        arrays += [*vars(each.lifting.image).values(), each.lifting.joints, each.lifting.doubt]
         for motion in (each.unedited, each.motion):
             arrays += [motion.root, motion.local, motion.contacts]
         if any(e.limb not in (None, *LIMB_NAMES) or not e.start <= e.end for e in each.edits):

@@ -27,11 +27,49 @@ class Edit:
 
 @dataclass(frozen=True)
 class Pick(Edit):
-    """A pose that was chosen at one time, and that carries over the span."""
+    """A pose that was chosen at one time and carries over the span. None is the best guess."""
 
     time: float
-    pose: tuple[Point, ...] | None  # `JOINTS`, in view space and centred; None is the best guess
+    pose: tuple[Point, ...] | None  # `JOINTS`, in view space, from the best guess's centre
     fades: bool = False  # as its ambiguity does; else it holds in full over its span
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Where a site was pinned, in the space of a pick's pose."""
+
+    site: str
+    wanted: Point
+    reachable: Point  # as near to that as the body can come
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """How a bone was pinned to face, in view space."""
+
+    bone: str
+    quaternion: tuple[float, float, float, float]  # wxyz
+
+
+@dataclass(frozen=True)
+class Pin(Pick):
+    """A pose that the animator made, with the positions and orientations that it must keep."""
+
+    goals: tuple[Goal, ...] = ()
+    orientations: tuple[Orientation, ...] = ()
+    planted: tuple[str, ...] = ()  # the limbs whose contact moves with the pin
+    raised: tuple[str, ...] = ()  # those of them whose contact leaves the floor
+
+
+@dataclass(frozen=True)
+class Adjustment(Edit):
+    """Offsets to the posture over the whole take, in radians and metres."""
+
+    lean: float = 0.0  # forward
+    head_pitch: float = 0.0  # up
+    shoulder_height: float = 0.0
+    arm_spacing: float = 0.0  # away from the body
+    stance_width: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +89,13 @@ def as_points(points: FloatArray) -> tuple[Point, ...]:
     return tuple((x, y, z) for x, y, z in points.astype(float).round(5).tolist())
 
 
-KINDS: dict[str, type[Edit]] = {"pick": Pick, "contact": Contact, "interpolation": Interpolation}
+KINDS: dict[str, type[Edit]] = {
+    "pick": Pick,
+    "contact": Contact,
+    "interpolation": Interpolation,
+    "pin": Pin,
+    "adjustment": Adjustment,
+}
 
 
 def in_order(edits: Iterable[Edit]) -> tuple[Edit, ...]:
@@ -66,8 +110,9 @@ def adding(edits: Iterable[Edit], new: Edit) -> tuple[Edit, ...]:
 
 
 def _replaces(new: Edit, old: Edit) -> bool:
-    if type(new) is not type(old) or new.limb not in (None, old.limb):
-        return False
     if isinstance(new, Pick) and isinstance(old, Pick):
-        return new.time == old.time
-    return new.start <= old.start and old.end <= new.end
+        # A pick of the whole body takes the place of the limbs' picks, but not of their pins.
+        covers = new.limb == old.limb or (new.limb is None and Pin not in (type(new), type(old)))
+        return covers and new.time == old.time
+    alike = (type(new), new.limb) == (type(old), old.limb)
+    return alike and new.start <= old.start and old.end <= new.end

@@ -6,16 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..body import Body
 from ..calibration.alignment import Alignment, CameraPath
 from ..evidence.camera import Lens
 from ..evidence.timeline import Timeline
 from ..evidence.tracks import Evidence, Recording, Track
-from ..geometry.arrays import FloatArray, centred
-from ..lifting.candidates import Candidates, ImagePoints
-from ..lifting.contacts import firmness
-from ..lifting.network import Proposal
-from ..motion.targets import Poses, Targets
+from ..geometry.arrays import FloatArray
+from ..lifting.fitting import Lifting
 from ..search.schedule import Finds
 from ..settings import Settings
 from .edits import Edit
@@ -36,29 +32,6 @@ class Camera:
 
 
 @dataclass(frozen=True)
-class Lifting:
-    """What lifting made of one performer's track. It can be computed again from the track."""
-
-    body: Body  # of the standard stature; a motion's has the performer's height
-    proposal: Proposal
-    image: ImagePoints
-    candidates: Candidates
-
-    def poses(self, frames: slice, alignment: Alignment) -> Poses:
-        """The unedited poses and contacts of these frames, whose alignment is given."""
-        joints = centred(self.candidates.fitted[frames].astype(float))
-        firm = firmness(self.proposal.contacts[frames])
-        return Poses(joints, firm, alignment.grounded, np.zeros(joints.shape[:2], bool))
-
-    def targets(
-        self, frames: slice, poses: Poses, alignment: Alignment, settings: Settings, rate: float
-    ) -> Targets:
-        """The targets of a solve for these frames, whose poses and alignment are given."""
-        proposal, image = self.proposal[frames], self.image[frames]
-        return Targets.of(poses, proposal, image, alignment, self.body, settings, rate)
-
-
-@dataclass(frozen=True)
 class Performance:
     """One performer's part in a take, on the solver's frames."""
 
@@ -74,6 +47,12 @@ class Performance:
     def scale(self) -> float:
         """The performer's size over the standard stature at which they are solved."""
         return float(self.motion.body.height / self.lifting.body.height)
+
+    def in_view(self, frame: int, points: FloatArray | None = None) -> FloatArray:
+        """Moves world points (n, 3), or else the motion's sites, into a frame's view space."""
+        at = slice(frame, frame + 1)
+        points = self.motion[at].places() if points is None else points[None]
+        return self.alignment[at].to_view(points / self.scale)[0]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Ordinary work in Blender does not break a take, and Solocap does not undo that work."""
 
-from unittest.mock import Mock
-
 import bpy
 import numpy as np
 import pytest
@@ -16,12 +14,12 @@ from blender_reading import (
     limb_degrees,
     push_down,
     retime,
+    sidebar_text,
 )
 from rig_builder import LIMB_JOINTS, build_rig, joints_of
 from solocap.blender_addon.cli.arguments import DEMO_CLIP
 from solocap.blender_addon.scene.compat import all_curves, assign, channels
 from solocap.blender_addon.ui.reporting import review_of
-from solocap.blender_addon.ui.review_panels import SOLOCAP_PT_review
 from solocap.core.body import BONES, OPPOSITE, sites
 from solocap.core.geometry.arrays import length
 
@@ -63,15 +61,6 @@ def edit(rig, bone, frames, by=0.2, name="rotation_quaternion"):
         if round(point.co.x) in frames:
             point.co_ui.y += by
     curve.update()
-
-
-def sidebar_text():
-    panel, context = Mock(), Mock(wraps=bpy.context, scene=bpy.context.scene)
-    context.view_layer, context.region = bpy.context.view_layer, Mock(width=2000)
-    context.preferences = Mock(system=Mock(ui_scale=1))
-    panel._draw_take = lambda *given: SOLOCAP_PT_review._draw_take(panel, *given)
-    SOLOCAP_PT_review.draw(panel, context)
-    return " ".join(call.kwargs.get("text", "") for call in panel.layout.mock_calls)
 
 
 @pytest.mark.parametrize("interpolation", ["BEZIER", "CONSTANT"])
@@ -318,7 +307,7 @@ def test_an_operator_that_would_change_nothing_is_cancelled(walk_take, arm):
 def test_the_panel_says_when_a_result_is_poor(walk_take, rig):
     assert "Nobody" not in sidebar_text()
     confidence = walk_take.performance.lifting.image.confidence * (np.arange(90) < 45)[:, None]
-    key(puppet.with_lifted(walk_take, "image", confidence=confidence))
+    key(puppet.with_lifted(walk_take, confidence=confidence))
     assert "Nobody was seen in 50% of the clip" in sidebar_text()
 
 

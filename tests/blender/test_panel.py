@@ -51,7 +51,7 @@ def take():
 
 def pick(candidate, frame=46, **more):
     bpy.context.scene.frame_set(frame)
-    assert ops.pick(candidate=candidate, **more) == {"FINISHED"}
+    assert ops.pick(candidate=candidate, **{"limb": "LEFT_ARM"} | more) == {"FINISHED"}
 
 
 def refused(operator, cause, **arguments):
@@ -195,7 +195,7 @@ def test_the_strip_and_the_jumps_follow_the_doubt(walk_take, scene):
     doubt = np.zeros((90, 4))
     doubt[10:15, 1], doubt[12, 1], doubt[60:63, 0], doubt[61, 0] = 0.6, 0.9, 0.6, 0.7
     key(
-        puppet.with_lifted(walk_take, "candidates", doubt=doubt),
+        puppet.with_lifted(walk_take, doubt=doubt),
         start_frame=101,
     )
     visited = []

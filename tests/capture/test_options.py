@@ -155,7 +155,7 @@ def test_a_poor_result_says_so_also_when_it_is_skipped(tmp_path, monkeypatch, ca
 
 
 def test_doubt_makes_a_result_poor_until_it_is_picked(walk_take):
-    doubtful = puppet.with_lifted(walk_take, "candidates", doubt=np.full((90, 4), 0.5))
+    doubtful = puppet.with_lifted(walk_take, doubt=np.full((90, 4), 0.5))
     assert shortfall(walk_take) is None
     assert shortfall(doubtful).finding == "the pose is doubtful in 100% of the clip"
     assert shortfall(doubtful.revised(edits=(pick_at(doubtful, 40, 0),))) is None

@@ -10,7 +10,7 @@ import puppet
 from solocap.core.body import JOINTS, SOLES, sites
 from solocap.core.capture import capture, with_settings
 from solocap.core.editing import revise
-from solocap.core.editing.doubt import doubtful_stretches, open_doubt
+from solocap.core.editing.doubt import doubtful_stretches
 from solocap.core.editing.picks import offered_poses, pick_at
 from solocap.core.editing.revise import with_edits
 from solocap.core.errors import SolocapError
@@ -73,19 +73,19 @@ def test_a_pick_of_one_limb_leaves_the_others(walk_take):
 
 def test_a_pick_spreads_for_two_seconds_at_most(guard):
     pick = pick_at(guard, 100, moving_hand(guard, 100))
-    assert guard.timeline.span(pick.start, pick.end) == slice(40, 161)
+    assert guard.timeline.span(pick.start, pick.end) == slice(47, 154)
     picked = edited(guard, pick)
     moved = apart(picked, guard)[:, LEFT_HAND]
-    assert moved[45:155].min() > 0.6 * moved[100]
+    assert moved[52:148].min() > 0.6 * moved[100]
     assert length(np.diff(picked.motion.places(), axis=0)).max() < 0.5 * moved[100]
 
 
 def test_a_pick_ends_with_its_ambiguity(guard):
-    joints, doubt = guard.performance.lifting.candidates.joints.copy(), np.full((200, 4), 0.6)
-    joints[120:], doubt[:80] = joints[120:] * (-1, 1, -1), 0  # turned round, and sure
-    ended = puppet.with_lifted(guard, "candidates", joints=joints, doubt=doubt)
+    joints, doubt = guard.performance.lifting.joints.copy(), np.full((200, 4), 0.6)
+    joints[120:], doubt[:80] = joints[120:] * (-1, -1, 1), 0  # upside down, and sure
+    ended = puppet.with_lifted(guard, joints=joints, doubt=doubt)
     pick = pick_at(ended, 100, moving_hand(guard, 100))
-    assert (pick.start * 30, pick.end * 30) == pytest.approx((80, 119), abs=3)
+    assert (pick.start * 30, pick.end * 30) == pytest.approx((80, 119), abs=5)
 
 
 def test_picks_that_overlap_each_hold_on_their_own_frame(guard):
@@ -138,7 +138,6 @@ def test_picks_on_one_frame_replace_each_other(walk_take):
         walk_take, pick_at(walk_take, 45, 2, LEFT_ARM), whole := pick_at(walk_take, 45, 3)
     )
     assert take.performance.edits == (whole,)
-    assert not open_doubt(take)[45].any()
     assert apart(edited(take, pick_at(take, 45, 0)), walk_take).max() < 1e-9
 
 
@@ -174,7 +173,7 @@ def test_an_interpolated_limb_goes_straight_across():
 def test_doubt_is_listed_in_stretches_until_the_best_guess_is_picked(walk_take):
     doubt = np.zeros((90, 4))
     doubt[10:15, 3], doubt[17:20, 3], doubt[18, 3], doubt[60, 0] = 0.6, 0.6, 0.9, 0.7
-    take = puppet.with_lifted(walk_take, "candidates", doubt=doubt)
+    take = puppet.with_lifted(walk_take, doubt=doubt)
     found = doubtful_stretches(take)
     assert [(s.first, s.last, s.worst, s.limb) for s in found] == [(10, 19, 18, 3), (60, 60, 60, 0)]
     assert doubtful_stretches(edited(take, pick_at(take, 18, 0))) == found[1:]

@@ -1,21 +1,23 @@
 """The sparse solver, the candidates and the choice among them."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 
 import puppet
-from solocap.core.body import JOINTS
+from solocap.core.body import limb_bones, with_limb
 from solocap.core.capture import capture
 from solocap.core.editing.descriptions import describe
 from solocap.core.evidence.keypoints import KEYPOINTS
 from solocap.core.geometry import rotations as rot
-from solocap.core.geometry.arrays import centred, length
-from solocap.core.lifting.ambiguities import ambiguous_poses
+from solocap.core.geometry.arrays import centred, length, unit
 from solocap.core.lifting.anatomy import edge_lengths, is_possible
+from solocap.core.lifting.candidates import alike, candidates_at
 from solocap.core.lifting.selection import select
 from solocap.core.lifting.sparse import Problem, Weights, lift, shipped_bases
+from solocap.core.lifting.swaps import relabelled
 from solocap.core.settings import Settings
 
 
@@ -75,18 +77,26 @@ def test_diversity_parts_candidates_that_would_end_alike(truth):
     assert apart[1].min() > 0.2
 
 
-def test_every_frame_has_eight_different_and_possible_bodies(walk_take):
-    joints, lengths = (
-        walk_take.performance.lifting.candidates.joints,
-        edge_lengths(walk_take.performance.lifting.body.rest[JOINTS]),
-    )
-    assert np.isfinite(walk_take.performance.lifting.candidates.costs).sum(1).tolist() == [8] * len(
-        joints
-    )
-    assert (length(joints[:, :, None] - joints[:, None]).max(-1) + np.eye(8)).min() >= 0.1
-    assert abs(edge_lengths(joints) - lengths)[..., :10].max() < 1e-4
-    assert is_possible(joints, lengths).all()
-    assert (np.diff(walk_take.performance.lifting.candidates.costs[:, 1:]) >= 0).all()
+@pytest.mark.parametrize("limb", [None, 0, 1])
+def test_a_frame_has_eight_different_candidates_that_fit_the_picture(walk_take, limb):
+    lifting = walk_take.performance.lifting
+    poses = candidates_at(lifting, 45, limb)
+    assert (poses[0] == lifting.joints[45]).all()
+    assert (length(poses[:, None] - poses).max(-1) + np.eye(8)).min() > 0.05
+    assert abs(edge_lengths(poses) - lifting.lengths)[:, :8].max() < 0.02
+    across, along = (length((poses - poses[0])[1:, :, axes]).max(1) for axes in ([0, 1], [2]))
+    assert np.median(across) < 0.7 * np.median(along)
+
+
+def test_a_hidden_arm_has_a_right_candidate_where_the_best_guess_is_wrong():
+    joints = puppet.punch()[[0] * 60]
+    joints[:, 3:6] = puppet.punch()[66, 3:6]
+    hidden = KEYPOINTS.paired("elbow", "wrist")[:2]
+    take = capture(puppet.without(puppet.film(joints), slice(20, 45), hidden[1:]), Settings())
+    lifting, true = take.performance.lifting, joints[32] @ take.performance.alignment.axes[32]
+    wrong = with_limb(lifting.joints, 1, limb_bones(lifting.joints)[:, 1] * (1, 1, -1))
+    found = unit(limb_bones(candidates_at(replace(lifting, joints=wrong), 32, 1))[:, 1])
+    assert alike(found, unit(limb_bones(true)[1])).tolist().index(True) > 0
 
 
 def test_a_backward_knee_or_a_hand_in_the_chest_is_no_body():
@@ -99,25 +109,26 @@ def test_a_backward_knee_or_a_hand_in_the_chest_is_no_body():
 
 
 def test_candidates_are_described_by_what_differs():
-    first = centred(puppet.walk(heading=20)[0] @ rot.camera_axes(rot.Y, rot.Z).T)
-    poses = np.array([first, first, *ambiguous_poses(first[None], np.zeros((1, 4, 3)))[0, [4, 6]]])
-    poses[1, puppet.WRIST[0], 2] -= 0.2
+    world = puppet.walk(heading=20)[[0, 0]]
+    world[1, puppet.WRIST[0]] += puppet.turned(np.array([[[0, -0.25, 0.2]]]), 20)[0, 0]
+    first, raised = world @ rot.camera_axes(rot.Y, rot.Z).T
+    poses = np.array([first, raised, *relabelled(first)[[1, 3]]])
     assert describe(poses) == [
         "best guess",
-        "left arm toward camera",
+        "left hand forward and up",
         "legs swapped",
         "facing away",
     ]
-    assert describe(poses, mirrored=True)[1] == "right arm toward camera"
+    assert describe(poses, mirrored=True)[1] == "right hand forward and up"
 
 
 def test_a_limb_that_is_seen_badly_is_doubted_more(walk_take):
     evidence = puppet.without(
         walk_take.evidence, slice(35, 55), KEYPOINTS.paired("elbow", "wrist")[:2]
     )
-    doubt = capture(evidence, Settings()).performance.lifting.candidates.doubt
+    doubt = capture(evidence, Settings()).performance.lifting.doubt
     assert doubt[40:50, 1].mean() > 2 * max(
-        walk_take.performance.lifting.candidates.doubt[40:50, 1].mean(), doubt[40:50, 0].mean()
+        walk_take.performance.lifting.doubt[40:50, 1].mean(), doubt[40:50, 0].mean()
     )
 
 

@@ -166,7 +166,7 @@ def test_a_nod_outlives_the_default_smoothing():
     nod = 0.17 * np.sin(np.pi * np.clip(np.arange(-20, 40) / 16, 0, 1)) ** 2
     rotations = take.performance.lifting.proposal.rotations.copy()
     rotations[:, head] = rotations[30, head] @ rot.from_vector(nod[:, None] * rot.X)
-    nodding = puppet.with_lifted(take, "proposal", rotations=rotations)
+    nodding = puppet.with_lifted(take, rotations=rotations)
 
     def depth(smoothing):
         found = with_settings(nodding, Settings(1.7, smoothing=smoothing)).motion.rotations()[

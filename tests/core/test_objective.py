@@ -10,13 +10,14 @@ from solocap.core.geometry.arrays import length
 from solocap.core.geometry.banded import BANDWIDTH
 from solocap.core.motion.objective import TERMS, objective
 from solocap.core.motion.optimiser import Convergence, cost, descend, normal_equations, solve
+from solocap.core.motion.targets import Poses, Targets
 
 FRAMES = np.arange(4)
 
 
 def targets_of(take, frames):
-    lifting, alignment = take.performance.lifting, take.performance.alignment[frames]
-    return lifting.targets(frames, lifting.poses(frames, alignment), alignment, take.settings, 30)
+    lifting, alignment = take.performance.lifting[frames], take.performance.alignment[frames]
+    return Targets.of(Poses.unedited(lifting, alignment), lifting, alignment, take.settings, 30)
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +25,7 @@ def targets(walk_take):
     """Targets on which every term has something to say."""
     own = targets_of(walk_take, slice(40, 44))
     firm = np.full(own.firm.shape, 0.8)
-    return replace(own, pinned=~own.pinned, firm=firm, grounded=firm)
+    return replace(own, pins=own.state.positions, firm=firm, grounded=firm)
 
 
 @pytest.mark.parametrize("name", TERMS)

@@ -76,11 +76,12 @@ def test_the_search_takes_the_peak_that_a_body_can_reach_and_repeats(poses):
     searcher = Searcher(
         shipped_model(), weights_of("parts")["weights"], edge_lengths(true), Effort()
     )
-    coarse = searcher.search(maps, start[None], 1)
+    tried, scores = searcher.search(maps, start[None], 1)
+    coarse = tried[scores.argmax()]
     [found] = maps.refine(coarse[None], searcher.lengths)
     assert length(found - true)[wrist] < 0.5 * length(start - true)[wrist]
     assert length((found - true)[:, :2]).mean() < 0.03
-    assert (searcher.search(maps, start[None], 1) == coarse).all()
+    assert (searcher.search(maps, start[None], 1)[0] == tried).all()
 
 
 def test_the_search_offers_the_pose_on_a_better_peak_and_moves_nothing():
@@ -93,7 +94,7 @@ def test_the_search_offers_the_pose_on_a_better_peak_and_moves_nothing():
     searched = with_search(misled, [20])
     clean = offered_poses(capture(evidence, Settings()), 20, None)[0]
     before, after = (
-        length((offered_poses(take, 20, None) - clean)[:, wrist, :2]).min()
+        length((offered_poses(take, 20, 1) - clean)[:, wrist, :2]).min()
         for take in (misled, searched)
     )
     assert after < 0.6 * before

@@ -14,12 +14,25 @@ from solocap.core.editing.revise import with_edits
 from solocap.core.errors import SolocapError
 from solocap.core.settings import Settings, Smoothing
 from solocap.core.storage import take_file
-from solocap.core.take.edits import Contact, Interpolation, Pick, in_order
+from solocap.core.take.edits import (
+    Adjustment,
+    Contact,
+    Goal,
+    Interpolation,
+    Orientation,
+    Pick,
+    Pin,
+    in_order,
+)
 
 span = st.floats(0, 1), st.floats(1, 3), st.sampled_from(LIMB_NAMES)
 poses = st.none() | st.just(((0.1, -0.25, 0.5),) * 12)
+goals = st.just((Goal("LeftHand", (0.0, 0.5, 1.0), (0.0, 0.5, 0.9)),))
+orientations = st.just((Orientation("Head", (1.0, 0.0, 0.0, 0.0)),))
 edits = st.lists(
     st.builds(Pick, *span, st.just(1.0), poses, st.booleans())
+    | st.builds(Pin, *span, st.just(1.0), poses, goals=goals, orientations=orientations)
+    | st.builds(Adjustment, *span, lean=st.floats(-1, 1))
     | st.builds(Contact, *span, st.booleans())
     | st.builds(Interpolation, *span),
     max_size=5,
@@ -52,7 +65,7 @@ def test_a_take_holds_several_cameras_tracks_and_performances(walk_take):
 
 def test_a_stored_take_is_small_and_picks_as_the_fresh_one_does(walk_take):
     data = take_file.dump(walk_take)
-    assert sum(array.nbytes for array in np.load(io.BytesIO(data)).values()) / 90 * 1800 < 6.5e6
+    assert sum(array.nbytes for array in np.load(io.BytesIO(data)).values()) / 90 * 1800 < 5e6
     fresh, stored = (
         with_edits(each, [pick_at(each, 50, 4)])[0].motion.places()
         for each in (walk_take, take_file.load(data))

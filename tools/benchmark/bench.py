@@ -16,9 +16,9 @@ from solocap.core.geometry.arrays import FloatArray
 from solocap.core.settings import Reading, Settings
 from solocap.core.take.take import Take
 
-SETS = ("lab", "stage", "balance", "parkour", "humaneva")
-HARD_SETS = ("stage", "balance", "parkour")
-FIGURES = ("pose_mm", "limb_deg", "world_mm", "tilt_deg", "accel_m_s2", "slide_cm_s")
+SETS = ("lab", "stage", "balance", "parkour", "action", "humaneva")
+HARD_SETS = ("stage", "action", "parkour", "balance")
+FIGURES = ("pose_mm", "limb_deg", "reach_deg", "world_mm", "tilt_deg", "accel_m_s2", "slide_cm_s")
 KEYPOINT_FPS = 60
 
 
@@ -42,7 +42,7 @@ class Bench:
     def truth(self, source: Path) -> dict[str, FloatArray]:
         return dict(np.load(source.with_name("truth.npz")))
 
-    def takes(self, name: str, search: str = "auto") -> list[tuple[Path, Take]]:
+    def takes(self, name: str, search: str = "off") -> list[tuple[Path, Take]]:
         return [
             (source, capture(evidence_of(source), Settings(search=search)))
             for source in self.sources(name)

@@ -1,14 +1,16 @@
-"""Whether the doubt leads to the errors, and the candidates lead out of them."""
+"""Plays the animator, who goes where the panel leads and knows the truth of that frame alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from solocap.core.body import JOINTS
-from solocap.core.editing.picks import pick_at
-from solocap.core.editing.revise import with_choices
-from solocap.core.geometry import rotations as rot
+from solocap.core.body import JOINTS, LIMBS, TORSO, limb_bones
+from solocap.core.editing.doubt import doubtful_stretches
+from solocap.core.editing.picks import offered_poses, pick_at
+from solocap.core.editing.pins import misses, pins_at
+from solocap.core.editing.revise import with_edits
+from solocap.core.editing.similar import repeats_of
 from solocap.core.geometry.arrays import (
     BoolArray,
     FloatArray,
@@ -16,16 +18,15 @@ from solocap.core.geometry.arrays import (
     dot,
     interpolate,
     length,
-    runs,
+    unit,
 )
-from solocap.core.lifting.hypotheses import FAR_OFF
-from solocap.core.take.edits import WHOLE_BODY, adding
+from solocap.core.lifting.doubt import FAR_OFF
+from solocap.core.take.edits import Pick, Pin, adding
 from solocap.core.take.take import Take
 
 from .bench import HARD_SETS, Bench, table
 
 _CLICK_S = 2.0
-_SEEN_S = 0.3  # around a frame that was looked at, the next click does not go
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,8 @@ class Judge:
 
     @classmethod
     def of(cls, bench: Bench, take: Take, truth: dict[str, FloatArray]) -> "Judge":
-        true = centred(
-            interpolate(
-                np.arange(len(take.timeline)) / take.motion.rate, truth["times"], truth["joints"]
-            )
-        )
+        seconds = take.timeline.seconds(np.arange(len(take.timeline)))
+        true = centred(interpolate(seconds, truth["times"], truth["joints"]))
         found = centred(take.motion.places()[:, JOINTS])
         scale, turn, _ = bench.scorer["similarity"](true.reshape(-1, 3), found.reshape(-1, 3))
         return cls(bench, scale * true @ turn)
@@ -50,95 +48,59 @@ class Judge:
         return self.bench.pose_mm(take.motion.places()[:, JOINTS], self.truth)
 
     def far_off(self, take: Take) -> BoolArray:
-        """(frames, 8), of the limb bones."""
-        found, true = map(
-            self.bench.scorer["limb_directions"], (take.motion.places()[:, JOINTS], self.truth)
-        )
+        """Marks the bones (frames, limbs, 2) that point more than 30 degrees from the truth."""
+        found, true = (unit(limb_bones(j)) for j in (take.motion.places()[:, JOINTS], self.truth))
         return dot(found, true) < np.cos(FAR_OFF)
 
-    def candidates_mm(self, take: Take) -> FloatArray:
-        return self.bench.pose_mm(
-            take.performance.lifting.candidates.joints.astype(float), self.truth[:, None]
-        )
+    def offered_cosines(self, take: Take, frame: int, limb: int) -> FloatArray:
+        """How well the two bones (poses, 2) of each offered pose of a limb agree with the truth."""
+        true = limb_bones(self.truth[frame] @ take.performance.alignment.axes[frame])[limb]
+        return dot(unit(limb_bones(offered_poses(take, frame, limb))[:, limb]), unit(true))
 
-    def clicked(self, take: Take, by_limb: bool) -> Take:
-        """After a pick of the nearest candidate, on the most doubtful frame, every two seconds."""
-        doubt, rate = take.performance.lifting.candidates.doubt.copy(), take.motion.rate
-        for _ in range(max(round(len(doubt) / rate / _CLICK_S), 1)):
-            frame, limb = map(int, np.unravel_index(doubt.argmax(), doubt.shape))
-            misses = (
-                take.performance.lifting.candidates.joints[frame]
-                @ rot.inverse(take.performance.alignment.axes[frame])
-                - self.truth[frame]
-            )
-            if by_limb:
-                misses = misses[:, 3 * limb : 3 * limb + 3] - misses[:, 3 * limb, None]
-            pick = pick_at(
-                take, frame, int(length(misses).mean(1).argmin()), limb if by_limb else WHOLE_BODY
-            )
-            take, _ = with_choices(take, adding(take.performance.edits, pick))
-            seen = round(_SEEN_S * rate)
-            doubt[
-                max(min(pick.first, frame - seen), 0) : max(pick.last, frame + seen) + 1,
-                limb if by_limb else slice(None),
-            ] = 0
-        return take
+    def pick(self, take: Take, frame: int, limb: int) -> Sequence[Pick]:
+        nearest = np.arccos(self.offered_cosines(take, frame, limb).clip(-1, 1)).sum(1).argmin()
+        return [pick_at(take, frame, int(nearest), limb)]
+
+    def pin(self, take: Take, frame: int, limb: int) -> Sequence[Pick]:
+        """The limb is posed as it truly points, from where its hip or shoulder is."""
+        shown = take.motion[frame : frame + 1].places()[0, JOINTS]
+        bones = unit(limb_bones(self.truth[frame])) * length(limb_bones(shown))[..., None]
+        positions = shown[TORSO[limb]] + bones[limb].cumsum(0)
+        return pins_at(take, frame, dict(zip(LIMBS[limb, 1:].tolist(), positions)), {})
+
+    def pin_and_repeat(self, take: Take, frame: int, limb: int) -> Sequence[Pick]:
+        pins = self.pin(take, frame, limb)
+        return [*pins, *(repeat for pin in pins for repeat in repeats_of(take, pin))]
 
 
-def doubtful_fifth(take: Take) -> BoolArray:
-    doubt = take.performance.lifting.candidates.doubt.sum(1)
-    return doubt >= np.percentile(doubt, 80)
-
-
-def _figures(judge: Judge, take: Take) -> FloatArray:
-    """Counts and sums, to be added up over clips."""
-    far_off, errors = judge.far_off(take), judge.candidates_mm(take)
-    clicked = [judge.clicked(take, by_limb) for by_limb in (False, True)]
-    frames = [pick.frame for pick in clicked[0].choices.picks]
-    reached = [
-        run
-        for bone in far_off.T
-        for run in runs(bone)
-        if any(run.start <= f < run.stop for f in frames)
-    ]
-    return np.array(
-        [
-            far_off.sum(),
-            far_off[doubtful_fifth(take)].sum(),
-            *(far_off.sum() - judge.far_off(each).sum() for each in clicked),
-            sum(run.stop - run.start for run in reached),
-            errors[:, 0].sum(),
-            errors.min(1).sum(),
-            len(errors),
-        ]
-    )
-
-
-def _row(judged: list[tuple[Judge, Take, FloatArray]]) -> list[float | str]:
-    far_off, *counts, first, best, frames = np.sum([figures for _, _, figures in judged], 0)
-    doubt = np.concatenate(
-        [take.performance.lifting.candidates.doubt.sum(1) for _, take, _ in judged]
-    )
-    pooled = np.concatenate([judge.far_off(take) for judge, take, _ in judged])
-    pooled = pooled[doubt >= np.percentile(doubt, 80)]
-    shares = [f"{count / far_off:.0%}" for count in (pooled.sum(), *counts)]
-    return [f"{far_off:.0f}", *shares, first / frames, best / frames, f"{1 - best / first:.0%}"]
+def clicked(take: Take, click: Callable[[Take, int, int], Sequence[Pick]]) -> Take:
+    """The take after one click on the worst doubtful moment for every two seconds."""
+    for _ in range(max(round(float(take.timeline.seconds(len(take.timeline))) / _CLICK_S), 1)):
+        if worst := max(doubtful_stretches(take), key=lambda each: each.total, default=None):
+            edits = take.performance.edits
+            for edit in click(take, worst.worst, worst.limb):
+                edits = adding(edits, edit)
+            take, _ = with_edits(take, edits)
+    return take
 
 
 def report(bench: Bench) -> Iterator[str]:
-    judged: dict[str, list[tuple[Judge, Take, FloatArray]]] = {}
+    ways = {"pick": Judge.pick, "pin": Judge.pin, "pin, similar": Judge.pin_and_repeat}
+    counts, errors, furthest = {}, {}, 0.0
     for name in HARD_SETS:
-        pairs = [
-            (Judge.of(bench, take, bench.truth(source)), take) for source, take in bench.takes(name)
-        ]
-        judged[name] = [(judge, take, _figures(judge, take)) for judge, take in pairs]
-    judged["all"] = [each for name in HARD_SETS for each in judged[name]]
-    header = [
-        "set",
-        "bones far off",
-        "in the doubtful fifth",
-        "in each clip's fifth",
-        "mended by clicks",
-    ]
-    header += ["by clicks on limbs", "by perfect clicks", "first, mm", "best of 8, mm", "closer by"]
-    yield table(header, {name: _row(each) for name, each in judged.items()})
+        far_off, pose_mm = [], []
+        for source, take in bench.takes(name):
+            judge = Judge.of(bench, take, bench.truth(source))
+            takes = [take, *(clicked(take, way.__get__(judge)) for way in ways.values())]
+            far_off.append([judge.far_off(each).sum() for each in takes])
+            pose_mm.append([judge.pose_mm(each).mean() for each in takes])
+            pins = (each for each in takes[2].performance.edits if isinstance(each, Pin))
+            furthest = max([furthest, *(misses(takes[2], pin) for pin in pins)])
+        counts[name], errors[name] = np.sum(far_off, 0), np.mean(pose_mm, 0)
+    counts["all"] = np.sum(list(counts.values()), 0)
+    rows = {
+        n: [str(c[0]), *(f"{1 - left / c[0]:.0%}" for left in c[1:])] for n, c in counts.items()
+    }
+    yield table(["far-off bones mended", "far off", *ways], rows)
+    yield table(["pose_mm", "before", *ways], errors)
+    yield f"The furthest that a pin was missed by is {1000 * furthest:.1f} mm."

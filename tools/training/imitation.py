@@ -17,7 +17,7 @@ from solocap.core.body import JOINTS, sites
 from solocap.core.evidence.keypoints import KEYPOINTS
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import BoolArray, FloatArray, IntArray, length
-from solocap.core.lifting.ambiguities import find_swaps, swap
+from solocap.core.lifting.swaps import find_swaps, swap
 
 from ..motion_data.shots import Shots
 from ..studio.detections import Detections

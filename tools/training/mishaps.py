@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from solocap.core.geometry.arrays import BoolArray, FloatArray, fill_gaps
-from solocap.core.lifting.ambiguities import ARMS_SWAPPED, FACING_SWAPPED, LEGS_SWAPPED, swap
+from solocap.core.lifting.swaps import ARMS_SWAPPED, FACING_SWAPPED, LEGS_SWAPPED, swap
 
 from ..motion_data.shots import drift
 from .imitation import DEPTH_CHANNELS

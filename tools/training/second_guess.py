@@ -10,7 +10,6 @@ from torch.nn import functional
 from solocap.core.body import HINGE_AXES, LIMBS
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import FloatArray, centred, dot, ramp, unit
-from solocap.core.lifting.ambiguities import ambiguous_poses
 from solocap.core.lifting.hypotheses import (
     FAR_OFF,
     HYPOTHESES,
@@ -20,6 +19,7 @@ from solocap.core.lifting.hypotheses import (
     hypothesise,
 )
 from solocap.core.lifting.network import forward, joint_errors
+from solocap.core.lifting.swaps import ambiguous_poses
 
 from .examples import Batch, Examples
 from .parameters import load_weights

@@ -2,10 +2,13 @@
 
 from ...body import CLEARANCE
 from ...geometry import rotations as rot
-from ...geometry.arrays import IntArray
+from ...geometry.arrays import IntArray, ramp
 from ...geometry.skeleton import State
 from ..targets import Targets
 from ..term import Residuals, Variable
+
+# Metres over which the penalty sets in. With a sharp corner, a site would bounce between steps.
+_ROUNDING = 0.0015
 
 
 class FloorPenetration:
@@ -15,7 +18,8 @@ class FloorPenetration:
         self.sigma = sigma
 
     def linearise(self, state: State, frames: IntArray) -> Residuals:
-        heights = state.positions[..., 2:] - CLEARANCE[:, None]
-        weights = (heights < 0) / self.sigma
-        jacobian = weights[..., None] * rot.Z
-        return Residuals(Variable.POSITION, slice(None), weights * heights, jacobian)
+        depths = CLEARANCE[:, None] - state.positions[..., 2:]
+        slopes = ramp(depths, -_ROUNDING, _ROUNDING)
+        values = _ROUNDING * slopes**2 + (depths - _ROUNDING).clip(0)
+        jacobian = -slopes[..., None] / self.sigma * rot.Z
+        return Residuals(Variable.POSITION, slice(None), values / self.sigma, jacobian)

@@ -2,23 +2,25 @@
 
 import numpy as np
 
-from ...body import paired, sites
+from ...body import ORIENTED
 from ...geometry import rotations as rot
 from ...geometry.arrays import IntArray
 from ...geometry.skeleton import State
 from ..targets import Targets
 from ..term import Residuals, Variable
 
-_BONES = np.concatenate([paired("Foot", "Hand"), sites("Hips", "Spine2", "Head")])
+_PINNED = 25.0  # times the weight, where the animator has pinned the orientation
 
 
 class OrientationPrior:
     """Keeps the feet, hands, hips, chest and head facing as their targets do in the world."""
 
     def __init__(self, targets: Targets, sigma: float) -> None:
-        self.inverses, self.sigma = rot.inverse(targets.rotations[:, _BONES]), sigma
+        self.inverses = rot.inverse(targets.rotations[:, ORIENTED])
+        self.weights = np.where(targets.oriented[:, ORIENTED], _PINNED, 1) / sigma
 
     def linearise(self, state: State, frames: IntArray) -> Residuals:
-        errors = rot.to_vector(state.rotations[:, _BONES] @ self.inverses[frames])
-        jacobian = rot.inverse_left_jacobian(errors)
-        return Residuals(Variable.ROTATION, _BONES, errors / self.sigma, jacobian / self.sigma)
+        weights = self.weights[frames, :, None]
+        errors = rot.to_vector(state.rotations[:, ORIENTED] @ self.inverses[frames])
+        jacobian = weights[..., None] * rot.inverse_left_jacobian(errors)
+        return Residuals(Variable.ROTATION, ORIENTED, weights * errors, jacobian)

@@ -1,6 +1,7 @@
 """The pin term."""
 
-from ...body import JOINTS
+import numpy as np
+
 from ...geometry.arrays import IntArray
 from ...geometry.skeleton import State
 from ..targets import Targets
@@ -8,12 +9,13 @@ from ..term import Residuals, Variable
 
 
 class Pin:
-    """Holds joints at the positions that the animator chose."""
+    """Holds sites at the positions that the animator chose."""
 
     def __init__(self, targets: Targets, sigma: float) -> None:
-        self.joints, self.weights = targets.joints, targets.pinned / sigma
+        self.weights = np.isfinite(targets.pins[..., 0]) / sigma
+        self.positions = np.nan_to_num(targets.pins)
 
     def linearise(self, state: State, frames: IntArray) -> Residuals:
         weights = self.weights[frames]
-        offsets = state.positions[:, JOINTS] - self.joints[frames]
-        return Residuals(Variable.POSITION, JOINTS, weights[..., None] * offsets, weights)
+        values = weights[..., None] * (state.positions - self.positions[frames])
+        return Residuals(Variable.POSITION, slice(None), values, weights)

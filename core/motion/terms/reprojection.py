@@ -6,7 +6,7 @@ from ...body import JOINTS
 from ...geometry import rotations as rot
 from ...geometry.arrays import FloatArray, IntArray, dot
 from ...geometry.skeleton import State
-from ...lifting.candidates import project
+from ...lifting.fitting import project
 from ..targets import Targets
 from ..term import Residuals, Variable
 
@@ -16,8 +16,8 @@ _OUTLIER = 0.03  # metres between a detection and its target, at which its weigh
 class Reprojection:
     """Keeps each joint on the ray through its detected keypoint.
 
-    A detection far from the target is an outlier, or has been overruled by the animator. It loses
-    weight by a Cauchy loss, which is evaluated once at the target so that the objective is fixed.
+    A detection far from the target is an outlier, and loses weight by a Cauchy loss. That is
+    evaluated once, at the target, so that the objective is fixed.
     """
 
     def __init__(self, targets: Targets, sigma: float) -> None:
