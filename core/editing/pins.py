@@ -31,7 +31,7 @@ from .picks import SPREAD_S, shot_at, spread
 from .poses import stance_at
 from .revise import SETTLE
 
-_KNOWN, _FREE = 0.002, 0.15  # metres, the expected errors of pinned joints and of their limb's
+_KNOWN, _FREE = 0.002, 1.0  # metres, the expected errors of pinned joints and of their limb's
 _GIVE = 0.01  # metres beyond a limb's reach, which the shoulder or hip makes up
 _LEAN = 0.25  # metres that a shoulder moves towards a pin that its arm cannot reach
 _RAISED, _LIFTED = 0.008, 0.1  # metres up, from which a contact leaves the floor, and ends
@@ -158,14 +158,20 @@ class _Poser:
         """The sites, with the limb's other joint where sparse lifting puts it."""
         start, errors = self.sites.copy(), np.full((len(SITES), 3), _KNOWN)
         errors[LIMBS[limb, 1:]] = _FREE
-        root, reach = start[LIMBS[limb, 0]], self._sizes[limb].sum()
-        for site, goal in goals.items():
-            start[site] = root + unit(goal - root) * min(float(length(goal - root)), reach)
-            errors[site] = (_KNOWN, _KNOWN, _FREE if in_picture else _KNOWN)
+        (_, middle, end), root = LIMBS[limb], self.sites[LIMBS[limb, 0]]
+        [(site, goal)] = goals.items()
+        errors[site] = (_KNOWN, _KNOWN, _FREE if in_picture else _KNOWN)
+        # The start is the limb swung towards its goal, so that it bends the way that it did.
+        swung = (
+            root + (start[[middle, end]] - root) @ rot.between(start[site] - root, goal - root).T
+        )
+        start[[middle, end]] = (
+            reach_for(root, swung[0], goal, self._sizes[limb]) if site == end else swung
+        )
         known = errors[JOINTS, 0] == _KNOWN
         fitted = self._lifting.completed(start[JOINTS], errors[JOINTS], known)
         start[LIMBS[limb, 1:]] = (fitted - fitted[TORSO[limb]] + root)[LIMB_JOINTS[limb, 1:]]
-        for site, goal in goals.items() if in_picture else ():
+        if in_picture:
             eye = -self._lifting.centres[0] - self._lifting.image.distance[0] * rot.Z
             start[site] = eye + (goal - eye) * (start[site] - eye)[2] / (goal - eye)[2]
         return start

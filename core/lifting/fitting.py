@@ -14,7 +14,7 @@ from .sparse import Problem, Weights, lift, shipped_bases
 from .swaps import find_swaps, swap
 
 WEIGHTS = Weights(sparsity=0.006, limbs=3.0, prior=0.003, rounding=0.03, iterations=3)
-_COMPLETION = replace(WEIGHTS, sparsity=0.02, limbs=20.0, iterations=6)
+_COMPLETION = replace(WEIGHTS, sparsity=0.03, limbs=20.0, iterations=12)
 _SURENESS = 6  # exponent on confidence: the network has already made the most of doubtful points
 _FRAMES_AT_ONCE = 256
 

@@ -21,8 +21,8 @@ SECTIONS = (
     "accuracy",
     "rigs",
     "review",
+    "ablation",
     "search",
-    "stages",
     "paper",
     "orientation",
 )

@@ -42,11 +42,8 @@ class Bench:
     def truth(self, source: Path) -> dict[str, FloatArray]:
         return dict(np.load(source.with_name("truth.npz")))
 
-    def takes(self, name: str, search: str = "off") -> list[tuple[Path, Take]]:
-        return [
-            (source, capture(evidence_of(source), Settings(search=search)))
-            for source in self.sources(name)
-        ]
+    def takes(self, name: str) -> list[tuple[Path, Take]]:
+        return [(source, _take_of(source)) for source in self.sources(name)]
 
     def figures(self, source: Path, rate: float, joints: FloatArray) -> FloatArray:
         truth = self.truth(source)
@@ -64,8 +61,13 @@ class Bench:
 
 
 @cache
-def evidence_of(source: Path) -> Evidence:
-    return gather(source, Reading(KEYPOINT_FPS), "standard", lambda _: None, 1)
+def _take_of(source: Path) -> Take:
+    return capture(evidence_of(source), Settings(search="off"))
+
+
+@cache
+def evidence_of(source: Path, fps: float = KEYPOINT_FPS) -> Evidence:
+    return gather(source, Reading(fps), "standard", lambda _: None, 1)
 
 
 def table(header: Sequence[str], rows: Mapping[str, Any]) -> str:

@@ -49,7 +49,7 @@ def _timings(bench: Bench, rig_file: Any) -> dict[str, float]:
     context.view_layer.objects.active, scene = rig, context.scene
     found = {"retarget and key": _ms(lambda: add_take(context, rig, take, record, {}))}
     found["take in the .blend, MB"] = (
-        sum(len(each) for each in rig.animation_data.action.values()) / 1e6
+        sum(len(e) for e in rig.animation_data.action.values() if isinstance(e, bytes)) / 1e6
     )
 
     def at(frame: int, operator: Any, **arguments: Any) -> float:
@@ -62,19 +62,36 @@ def _timings(bench: Bench, rig_file: Any) -> dict[str, float]:
     found["pick, the slowest of 8"] = max(
         at(frame, ops.pick, candidate=1 + frame % 7) for frame in frames
     )
-    found["pick that spreads 2 s each way"] = sorted(
+    ops.clear()
+    found["pick over a range of 4 s"] = sorted(
         at(f + 100, ops.pick, candidate=2, scope="range") for f in frames
     )[4]
+
+    def pin(frame: int) -> float:
+        scene.frame_set(frame)
+        hand = rig.matrix_world @ rig.pose.bones[review_of(context).record.roles["LeftHand"]].head
+        shoulder = (
+            rig.matrix_world @ rig.pose.bones[review_of(context).record.roles["LeftArm"]].head
+        )
+        return at(frame, ops.pin, role="LeftHand", location=hand.lerp(shoulder, 0.35))
+
+    ops.clear()
+    pins = sorted(map(pin, frames))
+    found["pin, the median of 8"], found["pin, the slowest of 8"] = pins[4], pins[-1]
+    found["Apply to Similar"] = at(frames[-1], ops.apply_to_similar)
+    ops.clear()
 
     def overlays() -> None:
         for frame in range(400, 500):
             review = review_of(context)
-            ghosts(review, offer := offer_at(review, frame, -1))
+            ghosts(review, offer := offer_at(review, frame, 1))
             offer.descriptions(False), review.stretches(), review.state_at(frame)
 
     found["a frame's ghosts and list"] = _ms(overlays) / 100
     at(50, ops.search)
     found["Search Harder on a frame"] = at(900, ops.search)
+    found["Adjust"] = _ms(ops.adjust, lean=0.05)
+    ops.clear()
     found["re-solve"] = _ms(ops.resolve, smooth_arms=2)
     for kind in ("fbx", "glb", "bvh"):
         found[f"export {kind.upper()}"] = _ms(

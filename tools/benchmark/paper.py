@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from solocap.core.evidence.keypoints import JOINT_KEYPOINTS
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import FloatArray, IntArray, centred
 from solocap.core.lifting.candidates import COUNT
@@ -50,7 +51,7 @@ def from_mean_pose(pixels: FloatArray, bases: Bases, terms: Weights, count: int)
 
 def report(bench: Bench) -> Iterator[str]:
     sources = bench.sources("humaneva")
-    clips = [evidence_of(source).pixels[::_STEP, :12] for source in sources]
+    clips = [evidence_of(source).track.pixels[::_STEP, JOINT_KEYPOINTS] for source in sources]
     truths = [np.load(source.with_name("truth.npz"))["joints"][::_STEP, None] for source in sources]
     training = np.load(bench.folder("humaneva") / "training_poses.npz")
     both = {

@@ -1,0 +1,212 @@
+"""Each stage and each term is needed: a measure of accuracy passes with it and fails without."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+import puppet
+from solocap.core.body import JOINTS, SKELETON, SOLES, limb_bones, paired, sites
+from solocap.core.capture import capture, with_settings
+from solocap.core.editing.pins import misses, pins_at
+from solocap.core.editing.revise import with_edits
+from solocap.core.evidence.camera import Lens
+from solocap.core.evidence.keypoints import KEYPOINTS
+from solocap.core.geometry import rotations as rot
+from solocap.core.geometry.arrays import dot, length, unit
+from solocap.core.settings import Settings
+from tools.benchmark.switches import WITHOUT
+
+KNOWN_LENS = Settings(focal=30)
+MOTIONS = {
+    "walk": puppet.walk(1.6, heading=60),
+    "hold": puppet.punch()[:45],
+    "squat": puppet.squat()[10:60],
+}
+
+
+@cache
+def lifted(name, noise):
+    with WITHOUT["the whole solve"]():
+        return capture(puppet.film(MOTIONS[name], noise=noise), replace(KNOWN_LENS, height=1.7))
+
+
+def solved(name, noise=3, **changes):
+    """Only the solve is repeated, on a lifting that may be altered."""
+    return with_settings(puppet.with_lifted(lifted(name, noise), **changes), KNOWN_LENS)
+
+
+def degrees(a, b):
+    return np.degrees(np.arccos(dot(unit(a), unit(b)).clip(-1, 1)))
+
+
+def shaken(bones, axis, size):
+    """The walk's proposed rotations, with noise about one axis of some bones."""
+    rotations = lifted("walk", 3).performance.lifting.proposal.rotations.copy()
+    angles = size * np.random.default_rng(0).normal(size=(len(rotations), len(bones), 1))
+    rotations[:, bones] = rotations[:, bones] @ rot.from_vector(angles * axis)
+    return rotations
+
+
+def worst_limb_after_a_swap():
+    truth, legs = puppet.walk(1.6, speed=1.5, heading=85), KEYPOINTS.paired("knee", "ankle")
+    evidence = puppet.film(truth)
+    clean = limb_bones(capture(evidence, KNOWN_LENS).motion.places()[:, JOINTS])
+    evidence.track.pixels[18:32, legs] = evidence.track.pixels[18:32, KEYPOINTS.opposite[legs]]
+    found = limb_bones(capture(evidence, KNOWN_LENS).motion.places()[:, JOINTS])
+    return degrees(found, clean).mean((1, 2)).max()
+
+
+def best_guess_mm():
+    lifting = capture(puppet.film(MOTIONS["squat"]), KNOWN_LENS).performance.lifting
+    return 1000 * puppet.pose_error(lifting.joints, MOTIONS["squat"])
+
+
+def pinned_hands_elbow_mm():
+    take, (elbow, hand), truth = solved("hold"), sites("LeftForeArm", "LeftHand"), puppet.punch()
+    wrists = puppet.hanging_arms(1) + np.array([0, -0.2, 0.15])
+    lowered = puppet.turned(puppet.pose(puppet.standing([0.88]), puppet.planted(1), wrists), -65)[0]
+    shown, moves = take.motion.places()[20], lowered - truth[20]
+    [pin] = pins_at(take, 20, {hand: shown[hand] + moves[puppet.WRIST[0]]}, {})
+    found = with_edits(take, [pin])[0].motion.places()[20, elbow]
+    return 1000 * length(found - shown[elbow] - moves[puppet.ELBOW[0]])
+
+
+def lens_error():
+    evidence = puppet.film(puppet.walk(3, heading=30), (0, -8, 1.2), focal=60)
+    return abs(np.log(capture(evidence, Settings()).camera.focal / 60))
+
+
+def tilt_degrees():
+    eye, pitch = np.array([0, -3.5, 2.4]), np.radians(-22)
+    axes = rot.camera_axes(np.array([0, np.cos(pitch), np.sin(pitch)]), rot.Z)
+    posts = np.array([[(x, 2, 0), (x, 2, 2)] for x in np.linspace(-3, 3, 12)])
+    edges = Lens(30, puppet.SIZE).project((posts - eye) @ axes.T)
+    seen = puppet.film(MOTIONS["hold"], eye, pitch=-22)
+    seen = puppet.altered(seen, edges=edges, edge_frames=np.zeros(len(edges), int))
+    return degrees(capture(seen, KNOWN_LENS).camera.path.axes[0, :, 2], axes[:, 2])
+
+
+def drift_in_a_pan_mm():
+    take = capture(
+        puppet.film(MOTIONS["hold"], pan=np.linspace(-8, 8, 45)),
+        replace(KNOWN_LENS, foot_lock=False),
+    )
+    return 1000 * np.ptp(take.motion.root, axis=0).max()
+
+
+def reprojection_mm():
+    take = solved("squat", 0)
+    image, lifting = take.performance.lifting.image, take.performance.lifting
+    joints = (
+        take.performance.alignment.to_view(take.motion.places()[:, JOINTS])
+        + lifting.centres[:, None]
+    )
+    projected = joints[..., :2] / (1 + joints[..., 2:] / image.distance[:, None, None])
+    return 1000 * length(projected - image.points).mean()
+
+
+def depth_error_mm():
+    performance = solved("squat").performance
+    found = performance.alignment.to_view(performance.motion.places()[:, JOINTS])
+    return 1000 * abs(found - performance.lifting.joints)[..., 2].mean()
+
+
+def acceleration_error():
+    found = solved("walk").motion.places()[:, JOINTS]
+    return 900 * length(np.diff(found - MOTIONS["walk"], 2, axis=0)).mean()
+
+
+def speed_in_a_hold_mm():
+    return 1000 * length(np.diff(solved("hold").motion.places()[:, paired("Hand")], axis=0)).mean()
+
+
+def twist_jitter_degrees():
+    local = solved("walk", rotations=shaken(paired("Hand"), rot.X, 0.2)).motion.state().local
+    return np.degrees(rot.angle(rot.inverse(local[1:]) @ local[:-1]))[:, paired("Hand")].mean()
+
+
+def head_error_degrees():
+    take = solved("squat")
+    head, performance = sites("Head")[0], take.performance
+    wanted = performance.alignment.axes @ performance.lifting.proposal.rotations[:, head]
+    return np.degrees(rot.angle(take.motion.rotations()[:, head] @ rot.inverse(wanted))).mean()
+
+
+def collar_bone_error_degrees():
+    take, bones = solved("squat"), paired("Shoulder")
+    wanted = SKELETON.to_local(take.performance.lifting.proposal.rotations)[:, bones]
+    return np.degrees(rot.angle(take.motion.state().local[:, bones] @ rot.inverse(wanted))).mean()
+
+
+def beyond_limits_degrees():
+    rotations = lifted("hold", 3).performance.lifting.proposal.rotations.copy()
+    rotations[:, sites("Head")] = rotations[:, sites("Head")] @ rot.from_vector(2.6 * rot.Z)
+    angles = solved("hold", rotations=rotations).motion.state().angles
+    return np.degrees(abs(angles - angles.clip(*SKELETON.limits)).max())
+
+
+def planted(motion):
+    return np.minimum(motion.contacts[1:], motion.contacts[:-1])[:, : len(SOLES)] > 0.95
+
+
+def slide_mm():
+    motion = solved("walk").motion
+    return 1000 * length(np.diff(motion.places()[:, SOLES], axis=0))[planted(motion)].mean()
+
+
+def sole_tilt_degrees():
+    rotations = lifted("hold", 3).performance.lifting.proposal.rotations.copy()
+    rotations[:, paired("Foot")] = rotations[:, paired("Foot")] @ rot.from_vector(0.3 * rot.Y)
+    return degrees(
+        solved("hold", rotations=rotations).motion.rotations()[:, paired("Foot")] @ rot.Z, rot.Z
+    ).mean()
+
+
+def planted_height_mm():
+    motion = solved("walk").motion
+    return 1000 * motion.places()[1:, SOLES, 2][planted(motion)].max()
+
+
+def depth_in_the_floor_mm():
+    return -1000 * solved("walk").motion.places()[..., 2].min()
+
+
+def pin_miss_mm():
+    take, head = solved("hold"), sites("Head")[0]
+    pins = pins_at(take, 20, {head: take.motion.places()[20, head] + (0.1, 0, -0.05)}, {})
+    return 1000 * misses(with_edits(take, pins)[0], pins[0])
+
+
+# What is left out, the measure that notices, and its limit.
+MEASURES = {
+    "selection over time": (worst_limb_after_a_swap, 2),
+    "sparse lifting": (best_guess_mm, 29),
+    "the learned bases": (pinned_hands_elbow_mm, 65),
+    "the lens estimate": (lens_error, 0.35),
+    "vertical edges": (tilt_degrees, 0.5),
+    "camera rotations": (drift_in_a_pan_mm, 30),
+    "the whole solve": (acceleration_error, 6),
+    "reprojection": (reprojection_mm, 7.2),
+    "position_prior": (depth_error_mm, 22),
+    "orientation_prior": (head_error_degrees, 2.3),
+    "angle_prior": (collar_bone_error_degrees, 3.4),
+    "joint_limits": (beyond_limits_degrees, 1),
+    "acceleration": (acceleration_error, 6),
+    "stillness": (speed_in_a_hold_mm, 2.5),
+    "angular_velocity": (twist_jitter_degrees, 7),
+    "foot_lock": (slide_mm, 0.2),
+    "flat_contact": (sole_tilt_degrees, 2),
+    "floor_contact": (planted_height_mm, 3.5),
+    "floor_penetration": (depth_in_the_floor_mm, 2),
+    "pin": (pin_miss_mm, 5),
+}
+
+
+@pytest.mark.parametrize("part", WITHOUT)
+def test_accuracy_needs(part):
+    measure, limit = MEASURES[part]
+    assert measure() < limit
+    with WITHOUT[part]():
+        assert measure() > limit
