@@ -26,6 +26,8 @@ from .tracks import Track
 
 _KEYS_HASH = "solocap_footage"  # of the camera; once its keys differ, it is the animator's
 _SENSOR = 36.0  # millimetres
+# The movie lies in front of the scene too, so that any character is see-through in any shading.
+_BACKGROUNDS = {"BACK": 1.0, "FRONT": 0.5}
 _MOST_CACHED = 5  # backdrops, apart from those that the open file shows
 
 
@@ -88,7 +90,7 @@ def _clear(camera: bpy.types.Object) -> None:
     for owner in (camera, camera.data):
         used.append(owner.animation_data and owner.animation_data.action)
         owner.animation_data_clear()
-    bpy.data.batch_remove([each for each in used if each and not each.users])
+    bpy.data.batch_remove([each for each in set(used) if each and not each.users])
 
 
 def follow_take(context: bpy.types.Context, shown: Path, review: Review) -> None:
@@ -126,17 +128,36 @@ def show_footage(context: bpy.types.Context, review: Review) -> bpy.types.Object
     camera.data.sensor_width = camera.data.sensor_height = _SENSOR
     camera.data.lens = _SENSOR * review.take.camera.lens.pixels / (width if wide else height)
     camera.data.show_background_images = True
-    background = camera.data.background_images.new()
-    background.image = bpy.data.images.load(str(path := backdrop_path(review)))
-    background.frame_method, background.alpha = "FIT", 1
-    offsets, user = keyed.round() - np.arange(len(keyed)), background.image_user
-    user.frame_start, user.frame_duration = int(scene_frames[0]), len(keyed)
-    user.frame_offset, user.use_auto_refresh = int(offsets[0]), True
+    movie = bpy.data.images.load(str(path := backdrop_path(review)))
+    offsets, tracks = keyed.round() - np.arange(len(keyed)), []
+    for index, (depth, alpha) in enumerate(_BACKGROUNDS.items()):
+        background = camera.data.background_images.new()
+        background.image, background.frame_method = movie, "FIT"
+        background.display_depth, background.alpha, user = depth, alpha, background.image_user
+        user.frame_start, user.frame_duration = int(scene_frames[0]), len(keyed)
+        user.frame_offset, user.use_auto_refresh = int(offsets[0]), True
+        offset = f"background_images[{index}].image_user.frame_offset"
+        tracks.append(Track(OBJECT, offset, offsets[:, None]))
     if np.ptp(offsets):  # the keys were retimed, and the movie keeps in step with them
-        track = Track(OBJECT, "background_images[0].image_user.frame_offset", offsets[:, None])
-        write_keys(new_action(camera.data, name), [track], float(scene_frames[0]))
+        write_keys(new_action(camera.data, name), tracks, float(scene_frames[0]))
     _prune_cache(path)
     return camera
+
+
+def look_through(area: bpy.types.Area, camera: bpy.types.Object, size: tuple[int, int]) -> None:
+    """Shows the camera in a viewport, with footage of this size as large as the sidebar allows."""
+    space, regions = area.spaces.active, {each.type: each for each in area.regions}
+    space.use_local_camera, space.camera = True, camera
+    view, window, sidebar = space.region_3d, regions["WINDOW"], regions["UI"]
+    view.view_perspective = "CAMERA"
+    covered = max(window.x + window.width - sidebar.x, 0) if space.show_region_ui else 0
+    scale = min(max(window.width - covered, 1) / size[0], window.height / size[1])
+    # At a magnification of 1 the sensor spans the region, along the axis that it is fitted to.
+    axis = int(camera.data.sensor_fit == "VERTICAL")
+    magnification = scale * size[axis] / (window.width, window.height)[axis]
+    # The inverse of Blender's BKE_screen_view3d_zoom_to_fac.
+    view.view_camera_zoom = 50 * (2 * magnification**0.5 - 2**0.5)
+    view.view_camera_offset = covered / (4 * window.width * magnification), 0
 
 
 def _camera_tracks(context: bpy.types.Context, review: Review, keyed: FloatArray) -> list[Track]:

@@ -2,7 +2,7 @@
 
 import bpy
 
-from .capturing import Portraits
+from .capturing import Portraits, chosen_rig
 from .fields import optional, split
 from .sidebar import Sidebar
 from .tasks import Task
@@ -25,7 +25,8 @@ class SOLOCAP_PT_capture(Sidebar, bpy.types.Panel):
             column.prop(fields, "fps")
         if fields.has_keypoints():
             column.row(align=True).prop(fields, "image_size", text="")
-        column.prop(fields, "rig", text="", icon="ARMATURE_DATA", placeholder="New armature")
+        meant = f"{rig.name} (selected)" if (rig := chosen_rig(context)) else "New armature"
+        column.prop(fields, "rig", text="", icon="ARMATURE_DATA", placeholder=meant)
         column.row().prop(fields, "quality", expand=True)
 
         row = layout.row(align=True)

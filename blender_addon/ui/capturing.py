@@ -10,13 +10,25 @@ from bpy.props import IntProperty, StringProperty
 from ...core.errors import NothingChanged, SolocapError
 from ...core.settings import Keying
 from ..footage.sources import TAKE, VIDEOS
-from .reporting import OnTake, Reporting, review_of
+from ..scene.id_properties import OURS
+from .reporting import OnTake, Reporting, active_rig, review_of
 from .tasks import InChild, SOLOCAP_OT_cancel, found_again
 
 if TYPE_CHECKING:
     from ..jobs.job import Job
 
 _FACTORY_RANGE = (1, 250)
+
+
+def chosen_rig(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The rig to capture onto: that of the field, or else the selected character's.
+
+    None stands for a new armature, which the Standard Rig switch asks for too.
+    """
+    fields, rig = context.scene.solocap, active_rig(context)
+    if fields.rig or fields.standard or not rig or rig.type != "ARMATURE" or OURS in rig.data:
+        return fields.rig
+    return rig if context.view_layer.objects.active.select_get() else None
 
 
 class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
@@ -42,11 +54,15 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
             fields.reading(), fields.settings(), fields.keying(Keying()), given=fields.given()
         )
         self._job = Job(fields.source(), folder / f"take{TAKE}", options, cores=max(cores() - 1, 1))
-        if fields.rig:
-            check_assignable(fields.rig)
-            with object_mode(context):
-                read_target(fields.rig, {})
-        self._rig, self._standard = fields.rig and fields.rig.session_uid, fields.standard
+        if rig := chosen_rig(context):
+            try:
+                check_assignable(rig)
+                with object_mode(context):
+                    read_target(rig, {})
+            except SolocapError as error:
+                way_out = "" if fields.rig else ". For a new armature, deselect it"
+                raise SolocapError(f"{error}{way_out}") from error
+        self._rig, self._standard = rig and rig.session_uid, fields.standard
         return "capture", self._job
 
     def finish(self, context: bpy.types.Context, outcome: dict[str, Any]) -> None:
@@ -146,7 +162,7 @@ class SOLOCAP_OT_choose_person(Reporting, bpy.types.Operator):
 
 
 class SOLOCAP_OT_show_footage(InChild, OnTake, bpy.types.Operator):
-    """Look through a matched camera, with the footage and its joints behind the rig"""
+    """Look through a matched camera, with the footage and its joints showing through the rig"""
 
     bl_idname = "solocap.show_footage"
     bl_label = "Show Footage"
@@ -176,16 +192,20 @@ class SOLOCAP_OT_show_footage(InChild, OnTake, bpy.types.Operator):
         )
 
     def finish(self, context: bpy.types.Context, movie: str) -> None:
-        from ..scene.footage_camera import backdrop_path, check_matchable, show_footage
+        from ..scene.footage_camera import (
+            backdrop_path,
+            check_matchable,
+            look_through,
+            show_footage,
+        )
 
         if backdrop_path(review := review_of(context)) != Path(movie):
             raise SolocapError("another take was selected meanwhile")
         check_matchable(review)
         camera = show_footage(context, review)
-        if area := next((each for each in context.screen.areas if each.type == "VIEW_3D"), None):
-            space = area.spaces.active
-            space.use_local_camera, space.camera = True, camera
-            space.region_3d.view_perspective = "CAMERA"
+        views = [each for each in (context.area, *context.screen.areas) if each]
+        if area := next((each for each in views if each.type == "VIEW_3D"), None):
+            look_through(area, camera, review.take.evidence.recording.image_size)
 
 
 CLASSES = (

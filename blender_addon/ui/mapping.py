@@ -10,6 +10,7 @@ from ...core.errors import NothingChanged, SolocapError
 from ...core.retarget import bone_map
 from ...core.retarget.bone_map import ARM, LEG, REQUIRED, ROLES, SIDES, BoneMap
 from ..scene.id_properties import BONE_MAP
+from .capturing import chosen_rig
 from .reporting import Reporting
 
 _LABELS = {
@@ -24,8 +25,8 @@ _LABELS = {
 class _OnRig(Reporting):
     @classmethod
     def poll(cls: bpy.types.Operator, context: bpy.types.Context) -> bool:
-        cls.poll_message_set("Choose a rig first")
-        return context.scene.solocap.rig is not None
+        cls.poll_message_set("Choose or select a rig first")
+        return chosen_rig(context) is not None
 
 
 def _current(context: bpy.types.Context, corrections: dict[str, str | None]) -> BoneMap:
@@ -33,13 +34,13 @@ def _current(context: bpy.types.Context, corrections: dict[str, str | None]) -> 
     from ..scene.rigs import find_bone_map
 
     with object_mode(context):
-        return find_bone_map(context.scene.solocap.rig, corrections)
+        return find_bone_map(chosen_rig(context), corrections)
 
 
 def _store(context: bpy.types.Context, corrections: dict[str, str | None]) -> None:
     from ..scene.stored_map import store_map
 
-    rig, roles = context.scene.solocap.rig, _current(context, corrections)
+    rig, roles = chosen_rig(context), _current(context, corrections)
     if roles == _current(context, {}):
         raise NothingChanged("the rig has this bone map already")
     if unknown := [bone for bone in roles.values() if bone not in rig.data.bones]:
@@ -80,7 +81,7 @@ class SOLOCAP_OT_edit_bone_map(_OnRig, bpy.types.Operator):
             for role in roles:
                 field = row.row()
                 field.alert = role in REQUIRED and not getattr(self, role)
-                field.prop_search(self, role, context.scene.solocap.rig.data, "bones", text="")
+                field.prop_search(self, role, chosen_rig(context).data, "bones", text="")
 
         for role in ROLES[:4]:
             line(role, role)
@@ -102,7 +103,7 @@ class SOLOCAP_OT_reset_bone_map(_OnRig, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def perform(self, context: bpy.types.Context) -> None:
-        if context.scene.solocap.rig.pop(BONE_MAP, None) is None:
+        if chosen_rig(context).pop(BONE_MAP, None) is None:
             raise NothingChanged("the rig's bone map has no corrections")
 
 
