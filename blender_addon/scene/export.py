@@ -19,7 +19,7 @@ from .meshes import export_meshes, meshes_of
 from .operator_errors import need_format, writing
 from .origin import stored_origin
 from .rigs import Corrections, read_target
-from .sampling import facing_forward, main_action, played_frames, sample, to_upright
+from .sampling import exported_frames, facing_forward, main_action, sample, to_upright
 
 _UNREAL_RATE = 30  # at which it reads a file that states no rate
 
@@ -43,7 +43,8 @@ def export(
         need_format(kind)
     if (origin := stored_origin(rig)) and identity(origin[0]) == identity(path):
         raise SolocapError(f"{path}: it is the character's own file; choose another name")
-    frames, action = played_frames(rig), main_action(rig)
+    frames = exported_frames(rig, options.frames)
+    action = main_action(rig, frames[0])
     with object_mode(context):
         played = sample(context, rig, *_timing(context.scene, frames, kind, options.engine))
         upright = None
@@ -69,7 +70,7 @@ def export(
 
 
 def _timing(
-    scene: bpy.types.Scene, frames: range, kind: str, engine: str | None
+    scene: bpy.types.Scene, frames: tuple[float, float], kind: str, engine: str | None
 ) -> tuple[FloatArray, float]:
     """The scene's frames to sample, and the rate at which the file plays them.
 
@@ -77,12 +78,13 @@ def _timing(
     number. For it the clip is stretched to the nearest such frame, so that a loop still closes.
     """
     # Blender keeps a base such as 1.001 in single precision.
-    rate, steps = scene.render.fps / float(f"{scene.render.fps_base:.7g}"), len(frames) - 1
+    rate = scene.render.fps / float(f"{scene.render.fps_base:.7g}")
+    steps = round(frames[1] - frames[0])
     if engine == "unreal":
         whole = round(rate) if kind == "fbx" else _UNREAL_RATE
         between = max(round(rate / whole), 1)
         rate, steps = whole * between, max(round(steps / rate * whole), min(steps, 1)) * between
-    return np.linspace(frames[0], frames[-1], steps + 1), rate
+    return np.linspace(*frames, steps + 1), rate
 
 
 def save_blend(path: Path) -> None:

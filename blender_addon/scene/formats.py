@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ...core.errors import SolocapError
 from ...core.settings import check_choice
 
 FORMATS = ("fbx", "glb", "bvh")
@@ -24,6 +25,9 @@ ENGINES = {"unity": Y_UP, "unreal": Space("Z", "Y", 0.01), "godot": Y_UP}
 class Export:
     engine: str | None = None
     mesh: bool = False
+    frames: tuple[float, float] | None = None  # the scene's first and last; None is all that plays
 
     def __post_init__(self) -> None:
         check_choice("the engine", self.engine, ENGINES)
+        if self.frames and self.frames[0] > self.frames[1]:
+            raise SolocapError("the range's last frame comes before its first")

@@ -1,7 +1,5 @@
 """Has Blender's exporters write a character's meshes, for our writers to add the skeleton to."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
@@ -16,9 +14,8 @@ from .layout import Layout
 from .mannequin import MANNEQUIN
 from .nodes import TOP, Attachments
 from .origin import Binding
+from .playback import poses_kept
 from .temporary_scene import TemporaryScene, temporary_scene
-
-_CHANNELS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 
 
 def meshes_of(
@@ -102,21 +99,6 @@ def _copy_meshes(
         to.meshes[twin.name] = f"{name}_mesh" if name in taken else name, parent
 
 
-@contextmanager
-def _poses_kept(context: bpy.types.Context) -> Iterator[None]:
-    """Coming back to a scene plays its keys again, which would drop poses that have none yet."""
-    layer = context.view_layer
-    bones = [bone for each in layer.objects if each.pose for bone in each.pose.bones]
-    kept = [(bone, name, np.array(getattr(bone, name))) for bone in bones for name in _CHANNELS]
-    try:
-        yield
-    finally:
-        layer.update()
-        for bone, name, values in kept:
-            if not np.array_equal(getattr(bone, name), values):
-                setattr(bone, name, values)
-
-
 def export_meshes(
     context: bpy.types.Context,
     rig: bpy.types.Object,
@@ -131,7 +113,7 @@ def export_meshes(
     attachments = Attachments({}, joints, _bind_pose(rig, binding))
     if not (meshes or is_fbx):
         return attachments
-    with _poses_kept(context), temporary_scene(context) as temporary:
+    with poses_kept(context), temporary_scene(context) as temporary:
         temporary.scene.render.fps, temporary.scene.render.fps_base = (
             round(rate),
             round(rate) / rate,

@@ -72,3 +72,18 @@ def playing_alone(rig: bpy.types.Object, action: bpy.types.Action) -> Iterator[N
         if not rig.data.library:
             set_for_now(rig.data, "pose_position", "POSE")
         yield
+
+
+@contextmanager
+def poses_kept(context: bpy.types.Context) -> Iterator[None]:
+    """Keeps poses that have no keys yet. A change of scene or action plays the keys over them."""
+    layer = context.view_layer
+    bones = [bone for each in layer.objects if each.pose for bone in each.pose.bones]
+    kept = [(bone, name, np.array(getattr(bone, name))) for bone in bones for name in _TRANSFORMS]
+    try:
+        yield
+    finally:
+        layer.update()
+        for bone, name, values in kept:
+            if not np.array_equal(getattr(bone, name), values):
+                setattr(bone, name, values)

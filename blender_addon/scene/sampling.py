@@ -76,9 +76,22 @@ def played_frames(rig: bpy.types.Object) -> range:
     return range(round(ends.min()), round(ends.max()) + 1)
 
 
-def main_action(rig: bpy.types.Object) -> bpy.types.Action:
-    """The action that names the clip: the first take, or else the lowest layer."""
-    return (playing_take(rig, played_frames(rig)[0]) or playing(rig)[-1]).action
+def exported_frames(
+    rig: bpy.types.Object, wanted: tuple[float, float] | None
+) -> tuple[float, float]:
+    """A clip's first and last frame: those that are `wanted`, or else all that the rig plays."""
+    played = played_frames(rig)
+    first, last = wanted or (played[0], played[-1])
+    if first > played[-1] or last < played[0]:
+        raise SolocapError(
+            f"{rig.name} moves on frames {played[0]} to {played[-1]}, which the range leaves out"
+        )
+    return first, last
+
+
+def main_action(rig: bpy.types.Object, first: float) -> bpy.types.Action:
+    """The action that names a clip: the take at its `first` frame, or else the lowest layer."""
+    return (playing_take(rig, first) or playing(rig)[-1]).action
 
 
 def sample(

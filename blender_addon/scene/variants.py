@@ -23,6 +23,7 @@ from .pose_edits import edited_take
 from .rigs import read_target
 from .takes import Retargeted, Update, retarget, store_take, verified_action
 from .tracks import Track, resting_track, split_path
+from .variant_names import variant_name
 
 _DIFFERS = 1e-3  # in a track's own values
 
@@ -54,9 +55,11 @@ def is_stretched_to(timing: Timing, keyed_rate: float, rate: float) -> bool:
     return abs(timing.stretch - rate / keyed_rate) * frames < 1
 
 
-def _retiming(timing: Timing, old: Retargeted, new: Retargeted) -> _Retiming:
+def _retiming(timing: Timing, old: Retargeted, new: Retargeted, same_times: bool) -> _Retiming:
     old_rate, rate = old.clip.motion.rate, new.clip.motion.rate
     frames = (new.clip.first + np.arange(new.clip.frames)) * old_rate / rate - old.clip.first
+    if same_times:
+        return _Retiming(timing, frames, 1.0, 0.0)
     scale = 1.0 if is_stretched_to(timing, old_rate, rate) else rate / old_rate
     moved = new.keying.start_frame != old.keying.start_frame
     start = new.keying.start_frame if moved else timing.times[0]
@@ -75,6 +78,27 @@ def add_variant(
 
     Returns the new action, and what had to be switched off for it to show. The old one is kept.
     """
+    action, retiming = key_variant(shown, take, keyings, rig, own_rig, keep_edits)
+    name = variant_name(shown.action.name, *keyings) + ("" if keep_edits else " unedited")
+    action.name = name if rig == shown.rig else f"{name} on {rig.name}"
+    if rig != shown.rig:
+        return action, play(rig, action)
+    old, new = keyings
+    moved = new.start_frame - old.start_frame
+    _take_the_place_of(shown, action, retiming, moved, new.loop != old.loop)
+    return action, []
+
+
+def key_variant(
+    shown: Playing,
+    take: Take,
+    keyings: tuple[Keying, Keying],
+    rig: bpy.types.Object,
+    own_rig: bool,
+    keep_edits: bool = True,
+    same_times: bool = False,
+) -> tuple[bpy.types.Action, _Retiming]:
+    """The variant's action, not yet assigned. With `same_times` its keys never move in time."""
     check_assignable(shown.rig)
     (record, hashes), old_take = stored.load_keying(shown.action), stored.load_take(shown.action)
     edits, same_rig = find_edits(shown.action, hashes), rig == shown.rig
@@ -87,7 +111,7 @@ def add_variant(
     action = verified_action(bpy.context, new, shown.action.name)
     if not keep_edits:
         edits = replace(edits, timing=Timing(edits.timing.times[0] + np.arange(old.clip.frames)))
-    retiming, edited = _retiming(edits.timing, old, new), dict[str, BoolArray]()
+    retiming, edited = _retiming(edits.timing, old, new, same_times), dict[str, BoolArray]()
 
     if keep_edits and same_rig:
         bpy.data.actions.remove(action)
@@ -105,11 +129,7 @@ def add_variant(
     store_take(action, old_take, replace(record, own_rig=own_rig), new, retiming.times, edited)
     if take is not old_take or any(each.any() for each in edited.values()):
         Update(rig, action, take, slice(0, len(take.motion.root))).apply()
-    if not same_rig:
-        return action, play(rig, action)
-    moved = keying.start_frame - old_keying.start_frame
-    _take_the_place_of(shown, action, retiming, moved, keying.loop != old_keying.loop)
-    return action, []
+    return action, retiming
 
 
 def _retimed_copy(old: bpy.types.Action, retiming: _Retiming, was_loop: bool) -> bpy.types.Action:
