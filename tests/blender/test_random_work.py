@@ -9,6 +9,7 @@ import random
 import bpy
 import numpy as np
 import pytest
+from mathutils import Quaternion, Vector
 
 import puppet
 from blender_reading import add_layer, curve_of, heads, key, keys_of, push_down, retime
@@ -100,6 +101,31 @@ class Work:
     def mend(self):
         self._go_into_the_take()
         self._operator(ops.mend, way=self.random.choice(["FREE", "INTERPOLATE"]))
+
+    def pin(self):
+        if self._go_into_the_take():
+            role = self.random.choice(["LeftHand", "RightForeArm", "RightFoot"])
+            offset = Vector([self.random.uniform(-0.1, 0.1) for _ in range(3)])
+            head = self.rig.matrix_world @ self.rig.pose.bones[role].head
+            self._operator(ops.pin, role=role, location=head + offset)
+
+    def pin_a_pose(self):
+        if self._go_into_the_take():
+            self.rig.pose.bones["RightArm"].rotation_quaternion @= Quaternion((0, 0, 1), 0.3)
+            bpy.context.view_layer.update()
+            self._operator(ops.pin_pose)
+
+    def adjust(self):
+        offset = self.random.choice(["lean", "arm_spacing", "stance_width"])
+        self._operator(ops.adjust, **{offset: self.random.uniform(-0.1, 0.2)})
+
+    def export_a_variant(self):
+        if self._shown():
+            keys, layers = {each: keys_of(each) for each in bpy.data.actions}, playing(self.rig)
+            variant = {self.random.choice(["in_place", "mirror"]): True}
+            assert ops.export(filepath=str(self.folder / "variant.bvh"), **variant) == {"FINISHED"}
+            assert {each: keys_of(each) for each in bpy.data.actions} == keys
+            assert playing(self.rig) == layers
 
     def clear(self):
         self._operator(ops.clear)
@@ -211,7 +237,7 @@ def test_nothing_is_lost_and_an_export_plays_what_the_scene_shows(
     key(short_take)
     work = Work(seed, short_take, tmp_path)
     steps = [name for name, step in vars(Work).items() if callable(step) and name[0] != "_"]
-    steps += 2 * ["pick", "re_solve", "edit_a_key"]
+    steps += 2 * ["pick", "pin", "re_solve", "edit_a_key"]
     bpy.ops.ed.undo_push()
     for number, step in enumerate(work.random.choices(steps, k=STEPS)):
         print(step)
