@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from ..evidence.camera import Lens, pan_cost
+from ..evidence.camera import Lens, has_parallax, pan_cost
 from ..evidence.keypoints import JOINT_KEYPOINTS
 from ..evidence.observations import edge_rays, observe
 from ..evidence.tracks import Evidence, Shot
@@ -16,7 +16,7 @@ from ..lifting.posing import PosedBody
 from ..lifting.proposal import propose
 from ..lifting.selection import select_sides
 from .gravity import find_gravity
-from .trajectory import Trajectory, find_trajectory
+from .trajectory import Trajectory, find_trajectory, on_level_ground
 
 USUAL_FOCAL, _FOCAL_SPREAD = 32.0, 0.35  # millimetres, and log
 _FOCAL_RANGE = (12.0, 200.0)
@@ -47,7 +47,14 @@ class PosedShot:
         camera = observe(self.evidence, self.shot, focal).virtual_camera()
         edges = edge_rays(self.evidence.recording, self.shot, focal)
         gravity = find_gravity(self.proposal, camera, self.posed.seen, edges)
-        return find_trajectory(self.posed, self.proposal, camera, gravity, footsteps, travels)
+        found = find_trajectory(self.posed, self.proposal, camera, gravity, footsteps, travels)
+        recording = self.evidence.recording
+        homographies, lens = (
+            recording.homographies[self.shot.sources],
+            Lens(focal, recording.image_size),
+        )
+        level = travels and has_parallax(homographies, lens)
+        return on_level_ground(found, self.posed, camera) if level else found
 
     def up(self, focal: float, footsteps: bool) -> FloatArray:
         """The up direction in the stabilised frame."""

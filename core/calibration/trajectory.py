@@ -4,14 +4,15 @@ One sparse least-squares problem over the whole clip, with the poses held fixed.
 the body's centre on every frame, two angles of the floor's tilt, and the floor's height.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import grey_opening
 
 from ..body import CLEARANCE, CONTACTS
 from ..evidence.virtual_camera import VirtualCamera
 from ..geometry import rotations as rot
-from ..geometry.arrays import FloatArray, unit
+from ..geometry.arrays import FloatArray, smooth, unit
 from ..lifting.contacts import flights
 from ..lifting.network import Proposal
 from ..lifting.posing import PosedBody
@@ -26,6 +27,8 @@ _ALONG = 3.0  # of its error in distance
 _ACCELERATION, _ACCELERATION_IN_FLIGHT = 0.012, 0.001  # metres a frame squared
 _ALIKE = 3.0  # and over a whole clip they are more alike still
 _ROUNDS = 3
+_LONGEST_JUMP_S = 1.5
+_SWAYING = 0.2  # metres by which a travelling camera's quick moves can lift a contact
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,26 @@ def find_trajectory(
     level = rot.between(np.array([*tilt, 1]), rot.Z)
     centre, camera = (points @ level.T - floor * level[2, 2] * rot.Z for points in (centre, camera))
     return Trajectory(level @ gravity.axes, centre, camera, grounded, cost)
+
+
+def on_level_ground(trajectory: Trajectory, posed: PosedBody, camera: VirtualCamera) -> Trajectory:
+    """The trajectory with its slow changes of height put down to the camera.
+
+    A camera that travels also rises and falls, which no picture of the performer tells from their
+    own climbing. So the lower envelope of the body is taken for the ground, and jumps remain.
+    """
+    to_world = trajectory.axes @ rot.inverse(camera.axes)
+    heights = trajectory.centre[:, 2:] + (posed.sites @ rot.inverse(to_world))[..., 2] - CLEARANCE
+    size = round(_LONGEST_JUMP_S * posed.rate)
+    lowest = np.pad(heights.min(1), size, "edge")
+    envelope = grey_opening(lowest, size)[size:-size]
+    ground = smooth(envelope, 2.0)[:, None]
+    return replace(
+        trajectory,
+        centre=trajectory.centre - ground * rot.Z,
+        camera=trajectory.camera - ground * rot.Z,
+        grounded=on_floor(heights[:, CONTACTS] - ground, posed.firm, _SWAYING),
+    )
 
 
 def _momentum(posed: PosedBody, mass: FloatArray, observed: FloatArray) -> Equations:

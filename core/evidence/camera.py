@@ -13,6 +13,7 @@ from ..geometry.arrays import FloatArray, length, unit
 
 _FULL_FRAME_DIAGONAL_MM = 43.27
 _PAN_FRAMES = 12  # a lens shows in the background's motion over this many frames, not in one step
+_PARALLAX = 2.5  # the mean cost over such a span; a hand-held camera stays under 1
 _PAN_PRECISION = 0.002  # of the picture's diagonal
 
 
@@ -56,6 +57,11 @@ def camera_rotations(homographies: FloatArray, lens: Lens) -> FloatArray:
         for span in 1 << np.arange(len(rotations).bit_length()):  # a running product, by doubling
             rotations[span:] = rotations[span:] @ rotations[:-span]
     return rotations
+
+
+def has_parallax(homographies: FloatArray, lens: Lens) -> bool:
+    """Whether the background moves as no turn on the spot explains, so that the camera travels."""
+    return pan_cost(homographies, lens) > _PARALLAX * max(len(homographies) // _PAN_FRAMES, 1)
 
 
 def pan_cost(homographies: FloatArray, lens: Lens) -> float:

@@ -7,15 +7,17 @@ from ..body import (
     ENDS,
     JOINTS,
     LEGS,
+    LIMB_JOINTS,
     MIDDLES,
     PROPORTIONS,
     TORSO,
     Body,
     from_limb_bones,
     limb_bones,
+    reach_for,
     torso_axes,
 )
-from ..geometry.arrays import BoolArray, FloatArray, centred, dot, length, unit
+from ..geometry.arrays import BoolArray, FloatArray, centred, dot, length, ramp, smooth, unit
 from .network import Proposal
 
 # Pairs of `JOINTS` a fixed length apart: the limbs' bones, the hips and shoulders, and the torso's
@@ -30,6 +32,9 @@ _MEASURED = ("thigh", "shin", "arm", "forearm") * 2 + ("hips", "shoulders", "tor
 _MEASURES = np.array([[name == measured for name in PROPORTIONS] for measured in _MEASURED])
 _SQUARE_ON = 6  # exponent on the share of a length that lies across the view
 _SHRINKAGE = 0.5  # of a joint's expected error, by which an estimate falls short of the length
+
+_AROUND_FRAMES = 10.0
+_STRIKE = (0.15, 0.4)  # radians by which a limb is straighter than on the frames around
 
 _TIGHTEST = np.radians(155)  # a knee's or elbow's bend
 _BACKWARD = 0.3  # sine of a knee's bend the wrong way
@@ -71,6 +76,28 @@ def with_lengths(joints: FloatArray, lengths: FloatArray) -> FloatArray:
     opened = upper * np.cos(_TIGHTEST) + unit(lower - along * upper) * np.sin(_TIGHTEST)
     bones = np.stack([upper, np.where(along < np.cos(_TIGHTEST), opened, lower)], -2)
     return centred(from_limb_bones(torso, bones * lengths[BONE_EDGES].reshape(-1, 2, 1)))
+
+
+def bends(joints: FloatArray) -> FloatArray:
+    """How far each knee and elbow (..., limbs) is from straight, in radians."""
+    upper, lower = np.moveaxis(unit(limb_bones(joints)), -2, 0)
+    return np.arccos(dot(upper, lower).clip(-1, 1))
+
+
+def with_extension(joints: FloatArray, proposed: FloatArray) -> FloatArray:
+    """The poses (frames, JOINTS, 3), with each limb as straight as proposed where it strikes out.
+
+    A detector finds a fast hand short of where it is, so fitting to the picture bends the arm.
+    """
+    own, wanted, sizes = bends(joints), bends(proposed), length(limb_bones(joints))
+    striking = ramp(smooth(wanted, _AROUND_FRAMES) - wanted, *_STRIKE)
+    bend = own + striking * (wanted - own).clip(max=0)
+    reach = np.sqrt(dot(sizes, sizes) + 2 * sizes.prod(-1) * np.cos(bend))
+    roots = joints[:, TORSO]
+    ends = roots + unit(joints[:, ENDS] - roots) * reach[..., None]
+    extended = joints.copy()
+    extended[:, LIMB_JOINTS[:, 1:]] = reach_for(roots, joints[:, MIDDLES], ends, sizes)
+    return extended
 
 
 def possible_limbs(joints: FloatArray) -> BoolArray:

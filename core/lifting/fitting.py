@@ -8,7 +8,7 @@ from ..body import JOINTS, Body
 from ..evidence.keypoints import JOINT_KEYPOINTS
 from ..evidence.virtual_camera import VirtualCamera
 from ..geometry.arrays import BoolArray, FloatArray, Framewise, IntArray
-from .anatomy import edge_lengths
+from .anatomy import edge_lengths, with_extension
 from .network import Proposal
 from .sparse import Problem, Weights, lift, shipped_bases
 from .swaps import find_swaps, swap
@@ -59,7 +59,8 @@ class Lifting:
         starts = range(0, len(whole), _FRAMES_AT_ONCE)
         parts = (whole[start : start + _FRAMES_AT_ONCE] for start in starts)
         fitted = [p.fitted(p.joints[:, None], p.proposal.joint_error[:, None]) for p in parts]
-        return replace(whole, joints=np.concatenate(fitted, dtype=float)[:, 0])
+        joints = with_extension(np.concatenate(fitted, dtype=float)[:, 0], proposal.joints)
+        return replace(whole, joints=joints)
 
     def __len__(self) -> int:
         return len(self.joints)

@@ -7,6 +7,7 @@ from .term import Term
 from .terms.acceleration import Acceleration
 from .terms.angle_prior import AnglePrior
 from .terms.angular_velocity import AngularVelocity
+from .terms.extension import Extension
 from .terms.flat_contact import FlatContact
 from .terms.floor_contact import FloorContact
 from .terms.floor_penetration import FloorPenetration
@@ -25,6 +26,7 @@ TERMS: dict[str, Callable[[Targets, float], Term]] = {
     "position_prior": PositionPrior,
     "orientation_prior": OrientationPrior,
     "angle_prior": AnglePrior,
+    "extension": Extension,
     "joint_limits": JointLimits,
     "acceleration": Acceleration,
     "stillness": Stillness,

@@ -14,6 +14,7 @@ class Weights:
     position_prior: float = 1.0  # times the error that the proposal expects of each joint
     orientation_prior: float = 0.15
     angle_prior: float = 0.25
+    extension: float = 0.04
     joint_limits: float = 0.01
     acceleration: float = 0.004
     stillness: float = 0.003

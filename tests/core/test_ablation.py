@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 import puppet
-from solocap.core.body import JOINTS, SKELETON, SOLES, limb_bones, paired, sites
+from solocap.core.body import (
+    JOINTS,
+    LIMB_JOINTS,
+    SKELETON,
+    SOLES,
+    limb_bones,
+    paired,
+    reach_for,
+    sites,
+)
 from solocap.core.capture import capture, with_settings
 from solocap.core.editing.pins import misses, pins_at
 from solocap.core.editing.revise import with_edits
@@ -15,6 +24,8 @@ from solocap.core.evidence.camera import Lens
 from solocap.core.evidence.keypoints import KEYPOINTS
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import dot, length, unit
+from solocap.core.lifting.anatomy import bends
+from solocap.core.lifting.fitting import Lifting
 from solocap.core.settings import Settings
 from tools.benchmark.switches import WITHOUT
 
@@ -22,6 +33,7 @@ KNOWN_LENS = Settings(focal=30)
 MOTIONS = {
     "walk": puppet.walk(1.6, heading=60),
     "hold": puppet.punch()[:45],
+    "jab": puppet.punch()[40:90],
     "squat": puppet.squat()[10:60],
 }
 
@@ -140,6 +152,29 @@ def collar_bone_error_degrees():
     return np.degrees(rot.angle(take.motion.state().local[:, bones] @ rot.inverse(wanted))).mean()
 
 
+def bend_lost_in_a_jab_degrees():
+    joints = lifted("hold", 3).performance.lifting.joints.copy()
+    shoulder, elbow, wrist = joints[:, LIMB_JOINTS[1]].swapaxes(0, 1)
+    out = 0.3 * np.exp(-(((np.arange(len(joints)) - 20) / 2.0) ** 2))[:, None]
+    sizes = length(limb_bones(joints))[:, 1]
+    joints[:, LIMB_JOINTS[1, 1:]] = reach_for(
+        shoulder, elbow, wrist + out * unit(wrist - shoulder), sizes
+    )
+    found = solved("hold", joints=joints).motion.places()[:, JOINTS]
+    return np.degrees(bends(found)[:, 1].min())
+
+
+def bend_added_by_fitting_degrees():
+    """The detector finds the jabbing hand short of where the proposal has it."""
+    lifting = lifted("jab", 0).performance.lifting
+    points, (shoulder, wrist) = lifting.image.points.copy(), (puppet.SHOULDER[0], puppet.WRIST[0])
+    points[:, wrist] += 0.15 * (points[:, shoulder] - points[:, wrist])
+    joints = Lifting.of(
+        lifting.body, lifting.proposal, replace(lifting.image, points=points), lifting.doubt
+    ).joints
+    return np.degrees(bends(joints)[:, 1].min() - bends(lifting.proposal.joints)[:, 1].min())
+
+
 def beyond_limits_degrees():
     rotations = lifted("hold", 3).performance.lifting.proposal.rotations.copy()
     rotations[:, sites("Head")] = rotations[:, sites("Head")] @ rot.from_vector(2.6 * rot.Z)
@@ -192,6 +227,8 @@ MEASURES = {
     "position_prior": (depth_error_mm, 22),
     "orientation_prior": (head_error_degrees, 2.3),
     "angle_prior": (collar_bone_error_degrees, 3.4),
+    "extension": (bend_lost_in_a_jab_degrees, 18),
+    "restored extension": (bend_added_by_fitting_degrees, 1),
     "joint_limits": (beyond_limits_degrees, 1),
     "acceleration": (acceleration_error, 6),
     "stillness": (speed_in_a_hold_mm, 2.5),

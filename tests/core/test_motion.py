@@ -151,6 +151,14 @@ def test_a_travelling_camera_or_a_treadmill_takes_the_path_from_the_footsteps():
     assert np.ptp(places(evidence, foot_lock=False)[:, 0], axis=0).max() < 0.25
 
 
+def test_a_following_camera_that_rises_leaves_the_performer_on_the_ground():
+    eyes = np.array([0, -4.5, 1.2]) + np.linspace(0, 1.2, 100)[:, None] * rot.Z
+    evidence = puppet.film(puppet.punch(), eyes)
+    closer = np.array([[1.01, 0, -9.6], [0, 1.01, -5.4], [0, 0, 1]])  # the background streams past
+    found = places(puppet.altered(evidence, homographies=np.tile(closer, (100, 1, 1))))
+    assert found[:, SOLES, 2].min(1).max() < 0.05
+
+
 def test_a_hold_is_still_and_a_punch_is_fast():
     truth = puppet.punch()
     fist = places(puppet.film(truth, noise=2))[:, sites("LeftHand")[0]]

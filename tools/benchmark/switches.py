@@ -36,6 +36,7 @@ def _unchanged(first: Any, *_: Any) -> Any:
 _STAGES: dict[str, tuple[Any, ...]] = {
     "selection over time": (_unchanged, "capture.select_sides", "calibration.lens.select_sides"),
     "sparse lifting": (lambda _, starts, *__: centred(starts), "lifting.fitting.Lifting.fitted"),
+    "restored extension": (_unchanged, "lifting.fitting.with_extension"),
     "the learned bases": (random_bases, "lifting.fitting.shipped_bases"),
     "the lens estimate": (lambda *_: USUAL_FOCAL, "calibration.lens.PosedShot.focal"),
     "vertical edges": (_unchanged, "calibration.gravity._plumbed"),
