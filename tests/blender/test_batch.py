@@ -138,7 +138,7 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_work(
 def test_a_cluster_without_workers_says_so(walk_json, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr("solocap.blender_addon.jobs.batch._NO_WORKERS_S", 0.5)
-    local = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None}
+    local = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(**local) as cluster,
         pytest.raises(api.SolocapError, match="no workers"),
@@ -183,7 +183,7 @@ def test_a_cluster_finishes_although_a_worker_is_killed(clips, tmp_path):
         "n_workers": 2,
         "threads_per_worker": 1,
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with distributed.LocalCluster(**local) as cluster:
         arguments = [
