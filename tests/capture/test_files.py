@@ -14,14 +14,16 @@ from solocap.blender_addon.system.files import check_writable, replacing, replac
 from solocap.core.errors import SolocapError
 
 WRITER = """
-import sys
+import select, sys
 from pathlib import Path
 from solocap.blender_addon.system.cleanup import handling_signals
 from solocap.blender_addon.system.files import replacing
 with handling_signals(interrupt=True), replacing(Path(sys.argv[1])) as partial:
     partial.write_text("theirs")
     print("writing", flush=True)
-    sys.stdin.read()
+    # A signal that came just before one long read would be handled only after it.
+    while not select.select([sys.stdin], [], [], 0.05)[0]:
+        pass
 """
 
 
