@@ -175,7 +175,8 @@ class SOLOCAP_OT_show_footage(InChild, OnTake, bpy.types.Operator):
 
         check_matchable(review := review_of(context))
         if (movie := backdrop_path(review)).exists():
-            return self.finish(context, str(movie))
+            self.finish(context, str(movie))
+            return None
         return self.follow(context) if self.options.is_invoke else super().perform(context)
 
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:

@@ -29,18 +29,24 @@ class _OnRig(Reporting):
         return chosen_rig(context) is not None
 
 
+def _rig(context: bpy.types.Context) -> bpy.types.Object:
+    if not (rig := chosen_rig(context)):
+        raise SolocapError("choose or select a rig first")
+    return rig
+
+
 def _current(context: bpy.types.Context, corrections: dict[str, str | None]) -> BoneMap:
     from ..scene.armature import object_mode
     from ..scene.rigs import find_bone_map
 
     with object_mode(context):
-        return find_bone_map(chosen_rig(context), corrections)
+        return find_bone_map(_rig(context), corrections)
 
 
 def _store(context: bpy.types.Context, corrections: dict[str, str | None]) -> None:
     from ..scene.stored_map import store_map
 
-    rig, roles = chosen_rig(context), _current(context, corrections)
+    rig, roles = _rig(context), _current(context, corrections)
     if roles == _current(context, {}):
         raise NothingChanged("the rig has this bone map already")
     if unknown := [bone for bone in roles.values() if bone not in rig.data.bones]:
@@ -81,7 +87,7 @@ class SOLOCAP_OT_edit_bone_map(_OnRig, bpy.types.Operator):
             for role in roles:
                 field = row.row()
                 field.alert = role in REQUIRED and not getattr(self, role)
-                field.prop_search(self, role, chosen_rig(context).data, "bones", text="")
+                field.prop_search(self, role, _rig(context).data, "bones", text="")
 
         for role in ROLES[:4]:
             line(role, role)
@@ -103,7 +109,7 @@ class SOLOCAP_OT_reset_bone_map(_OnRig, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def perform(self, context: bpy.types.Context) -> None:
-        if chosen_rig(context).pop(BONE_MAP, None) is None:
+        if _rig(context).pop(BONE_MAP, None) is None:
             raise NothingChanged("the rig's bone map has no corrections")
 
 
