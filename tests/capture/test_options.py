@@ -158,4 +158,4 @@ def test_doubt_makes_a_result_poor_until_it_is_picked(walk_take):
     doubtful = puppet.with_lifted(walk_take, doubt=np.full((90, 4), 0.5))
     assert shortfall(walk_take) is None
     assert shortfall(doubtful).finding == "the pose is doubtful in 100% of the clip"
-    assert shortfall(doubtful.revised(edits=(pick_at(doubtful, 40, 0),))) is None
+    assert shortfall(doubtful.revised(edits=(pick_at(doubtful, 40, 0, reach=(0, 89)),))) is None
