@@ -11,7 +11,22 @@ from .reporting import has_take, review_of
 if TYPE_CHECKING:
     from ..scene.reviewing import Review
 
-_COLOUR_SETS = (13, 1, 2, 9, 3, 7, 4, 6, 5, 8, 11, 12)  # of the theme's bones, one a candidate
+_COLOUR_SETS = (
+    13,
+    1,
+    2,
+    9,
+    3,
+    7,
+    4,
+    6,
+    5,
+    8,
+    11,
+    12,
+    14,
+    15,
+)  # of the theme's bones, one a candidate
 _WIDTH, _OPACITY = 2.5, 0.75
 _drawn: dict[int, Any] = {}  # the ghosts of the last redraw, which their handles follow
 

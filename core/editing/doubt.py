@@ -14,7 +14,7 @@ from ..take.edits import Interpolation, Pick
 from ..take.take import Take
 
 _APART = 5  # frames; stretches closer than this are one
-_LONGEST_S, _LASTING_S = 1.5, 0.2
+_LONGEST_S, _LASTING_S = 1.5, 0.3
 # A result is poor from these shares of its frames on. Clean footage has next to none of each, and
 # a fast sport that is well filmed is doubtful on up to a quarter.
 _POOR_EMPTY, _POOR_DOUBTFUL, _POOR_UNSEEN = 0.1, 1 / 3, 0.5

@@ -11,11 +11,11 @@ from ..geometry.arrays import FloatArray, length, ramp, runs, smooth, unit
 from ..lifting.fitting import Lifting
 from ..lifting.swaps import relabelled
 
-_MOVED = 1.3  # change of a limb's two unit directions, over which a pick fades
+_MOVED = 1.5  # change of a limb's two unit directions, over which a pick fades
 _CAUGHT_UP = 0.5  # times the share of the pick that the best guess has made by itself
 _SURER = 0.5  # exponent on the doubt that is left
-_FAINTEST = 0.15  # the share at which a pick ends
-_HOLD = 0.6  # how far a limb keeps the picked pose, rather than the picked change
+_FAINTEST = 0.1  # the share at which a pick ends
+_HOLD = 0.8  # how far a limb keeps the picked pose, rather than the picked change
 _CHANGED = (0.15, 0.35)  # of a limb's directions, from left alone to picked
 _STEADY_FRAMES = 1.5
 

@@ -3,14 +3,16 @@
 import numpy as np
 
 from ..body import LIMB_JOINTS, TORSO, limb_bones
-from ..geometry.arrays import FloatArray, centred, dot, smooth, unit
+from ..geometry.arrays import FloatArray, centred, dot, runs, smooth, unit
 from ..take.edits import Interpolation, Pick, as_points
 from ..take.take import Take
-from .picks import spread
+from .picks import SPREAD_S, spread
 from .propagation import Propagation
 
 _IN_PICTURE = 0.09  # metres, the root mean square distance of the joints' detections
 _IN_POSE = 0.45  # the root mean square distance of the best guess's bone directions
+_SURER, _LITTLE_DOUBT = 0.7, 0.05  # the log of how much less doubt a moment may have
+_CHANGED = 3.0  # the distance from which the evidence has clearly changed
 _APART_S = 0.3
 _STEADY_FRAMES = 1.0
 
@@ -25,7 +27,9 @@ def _distances(take: Take, pick: Pick) -> FloatArray:
     in_picture = np.average(dot(points - points[at], points - points[at]), 1, seen * seen[at])
     directions = unit(limb_bones(lifting.joints))[:, limbs]
     in_pose = dot(directions - directions[at], directions - directions[at]).mean((1, 2))
-    return np.sqrt(in_picture / _IN_PICTURE**2 + in_pose / _IN_POSE**2)
+    doubt = smooth(lifting.doubt[:, limbs].max(1), _STEADY_FRAMES) + _LITTLE_DOUBT
+    surer = np.log(doubt[at] / doubt).clip(0) / _SURER
+    return np.sqrt(in_picture / _IN_PICTURE**2 + in_pose / _IN_POSE**2 + surer**2)
 
 
 def repeats_of(take: Take, pick: Pick) -> list[Pick]:
@@ -35,19 +39,24 @@ def repeats_of(take: Take, pick: Pick) -> list[Pick]:
     """
     timeline, lifting = take.timeline, take.performance.lifting
     distances, at = _distances(take, pick), timeline.frame(pick.time)
-    apart, found = round(_APART_S * timeline.rate), []
+    found, longest = [], round(SPREAD_S * timeline.rate)
+    # A moment lasts until the evidence has clearly changed, and is given one edit at most.
+    moments = runs(distances < _CHANGED)
 
     def exclude(edit: Pick | Interpolation) -> None:
-        start, end = timeline.frame(edit.start), timeline.frame(edit.end)
-        if isinstance(edit, Pick) and edit.fades:  # its outer half is faint, and may be improved
-            own = timeline.frame(edit.time)
-            start, end = min((start + own) // 2, own - apart), max((end + own) // 2, own + apart)
-        distances[max(start, 0) : end + 1] = np.inf
+        if isinstance(edit, Pick):
+            own, apart = timeline.frame(edit.time), round(_APART_S * timeline.rate)
+            distances[max(own - apart, 0) : own + apart + 1] = np.inf
+            for moment in (each for each in moments if each.start <= own < each.stop):
+                distances[max(moment.start, own - longest) : min(moment.stop, own + longest)] = (
+                    np.inf
+                )
+        if not isinstance(edit, Pick) or not edit.fades:
+            distances[timeline.span(edit.start, edit.end)] = np.inf
 
-    for edit in take.performance.edits:
+    for edit in (*take.performance.edits, pick):
         if isinstance(edit, Pick | Interpolation) and pick.limb in (edit.limb, None):
             exclude(edit)
-    exclude(pick)
     while distances[frame := int(distances.argmin())] < 1:
         pose = lifting.joints[frame]
         if pick.pose:

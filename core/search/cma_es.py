@@ -43,12 +43,10 @@ class Searcher:
         poses, prior = self.model.decompress(self._embedding.states(coordinates))
         return with_lengths(poses, self.lengths), prior
 
-    def search(
-        self, maps: HeatMaps, starts: FloatArray, seed: int
-    ) -> tuple[FloatArray, FloatArray]:
+    def search(self, maps: HeatMaps, starts: FloatArray, seed: int) -> FloatArray:
         """Searches around the first of `starts`, trying the others too.
 
-        It returns every pose that it tried (n, JOINTS, 3), and the score of each.
+        It returns the best pose (JOINTS, 3) that it found.
         """
         # It is slow to load, and warns that it misses matplotlib.
         with warnings.catch_warnings(action="ignore"):
@@ -81,4 +79,4 @@ class Searcher:
             strategy.tell(population, (-scores).tolist())
             tried.append((poses, scores))
         poses, scores = map(np.concatenate, zip(*tried))
-        return poses, scores
+        return poses[scores.argmax()]

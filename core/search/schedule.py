@@ -8,7 +8,7 @@ import numpy as np
 from ..body import LIMB_JOINTS, LIMBS, TORSO, from_limb_bones, limb_bones, with_limb
 from ..evidence.observations import Observations
 from ..geometry.arrays import BoolArray, FloatArray, IntArray, dot, length, runs, unit
-from ..lifting.candidates import cover, fit_limbs, limb_candidates
+from ..lifting.candidates import candidates_at, cover, fit_limbs, limb_posterior
 from ..lifting.doubt import DOUBTFUL
 from ..lifting.fitting import Lifting
 from ..models import weights_of
@@ -18,8 +18,8 @@ from .latent import shipped_model
 
 # Frames that take five times as long as one search, with and without the detector's time.
 _FRAMES_A_SEARCH = {True: 60, False: 200}
-MOST_FINDS = 4  # of each limb on a frame
-_SHARPNESS = 1.0  # exponent on a sample's heat-map score
+MOST_FINDS = 6  # of each limb on a frame
+_BROADER, _HEAT = 0.6, 0.2  # exponents on a word's posterior, and on its heat-map score
 _SAME = np.cos(np.radians(15))  # of two limbs' bones
 _LOADING = 3  # searches that loading the optimiser counts as
 
@@ -76,22 +76,21 @@ def _new_limbs(
 ) -> tuple[IntArray, FloatArray]:
     """One frame's finds, as their limbs and their bones, with the most doubtful limb's first.
 
-    The best pose may lie on other peaks than the detector chose. The other poses that the search
-    tried are samples of what else fits, and the finds cover them as the candidates cover theirs.
+    The best pose of CMA-ES may lie on other peaks than the detector chose. The other finds are the
+    latent model's words that lie best on the heat maps, among those that no candidate covers.
     """
     first, sizes = lifting.joints[0], length(limb_bones(lifting.joints[0]))[..., None]
-    offered = np.stack([limb_candidates(lifting, limb)[0][0] for limb in range(len(LIMBS))], 1)
-    poses, scores = searcher.search(
-        maps, from_limb_bones(first[TORSO], offered) + lifting.centres, seed
+    offered = np.stack(
+        [limb_bones(candidates_at(lifting, 0, n))[:, n] for n in range(len(LIMBS))], 1
     )
-    [best] = limb_bones(maps.refine(poses[None, scores.argmax()], lifting.lengths))
+    starts = from_limb_bones(first[TORSO], offered) + lifting.centres
+    [best] = limb_bones(maps.refine(searcher.search(maps, starts, seed)[None], lifting.lengths))
     limbs, found = [], []
     for limb in np.argsort(-lifting.doubt[0]).tolist():
-        known, samples = unit(offered[:, limb]), unit(limb_bones(poses)[:, limb])
-        samples = np.unique(samples.round(1), axis=0)
-        placed = with_limb(first, limb, unit(samples) * sizes[limb]) + lifting.centres
-        heat = maps.log_scores(maps.project(placed))[:, LIMB_JOINTS[limb, 1:]].sum(1)
-        others, _ = cover(unit(samples)[None], _SHARPNESS * heat[None], known[None], MOST_FINDS)
+        known, (words, posterior) = unit(offered[:, limb]), limb_posterior(lifting, limb)
+        placed = with_limb(first, limb, words * sizes[limb]) + lifting.centres
+        heat = maps.log_scores(maps.project(placed))[..., LIMB_JOINTS[limb, 1:]].sum(-1)
+        others, _ = cover(words, _BROADER * posterior + _HEAT * heat, known[None], MOST_FINDS)
         [others] = fit_limbs(lifting, limb, others * sizes[limb])
         for bones in (best[limb], *others):
             if limbs.count(limb) < MOST_FINDS and dot(unit(bones), known).min(-1).max() < _SAME:

@@ -161,7 +161,7 @@ def bend_lost_in_a_jab_degrees():
         shoulder, elbow, wrist + out * unit(wrist - shoulder), sizes
     )
     found = solved("hold", joints=joints).motion.places()[:, JOINTS]
-    return np.degrees(bends(found)[:, 1].min())
+    return np.degrees(bends(found)[:, 1].min() - bends(joints)[:, 1].min())
 
 
 def bend_added_by_fitting_degrees():
@@ -227,7 +227,7 @@ MEASURES = {
     "position_prior": (depth_error_mm, 22),
     "orientation_prior": (head_error_degrees, 2.3),
     "angle_prior": (collar_bone_error_degrees, 3.4),
-    "extension": (bend_lost_in_a_jab_degrees, 18),
+    "extension": (bend_lost_in_a_jab_degrees, 3),
     "restored extension": (bend_added_by_fitting_degrees, 1),
     "joint_limits": (beyond_limits_degrees, 1),
     "acceleration": (acceleration_error, 6),

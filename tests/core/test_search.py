@@ -76,12 +76,11 @@ def test_the_search_takes_the_peak_that_a_body_can_reach_and_repeats(poses):
     searcher = Searcher(
         shipped_model(), weights_of("parts")["weights"], edge_lengths(true), Effort()
     )
-    tried, scores = searcher.search(maps, start[None], 1)
-    coarse = tried[scores.argmax()]
+    coarse = searcher.search(maps, start[None], 1)
     [found] = maps.refine(coarse[None], searcher.lengths)
     assert length(found - true)[wrist] < 0.5 * length(start - true)[wrist]
     assert length((found - true)[:, :2]).mean() < 0.03
-    assert (searcher.search(maps, start[None], 1)[0] == tried).all()
+    assert (searcher.search(maps, start[None], 1) == coarse).all()
 
 
 def test_the_search_offers_the_pose_on_a_better_peak_and_moves_nothing():

@@ -59,8 +59,7 @@ def _ideal_detector(bench: Bench, training: dict[str, FloatArray]) -> str:
                 "our model and effort, from our candidates": (ours, own),
             }
             for name, (searcher, starts) in runs.items():
-                poses, scores = searcher.search(maps, starts + lifting.centres[frame], frame)
-                best = poses[scores.argmax(), None]
+                best = searcher.search(maps, starts + lifting.centres[frame], frame)[None]
                 both = np.concatenate([best, maps.refine(best, lifting.lengths)])
                 errors.setdefault(name, []).append(bench.pose_mm(both, truth[frame]))
     rows = {name: np.mean(each, 0) for name, each in errors.items()}
