@@ -41,7 +41,6 @@ from .pose_edits import (
     played_bones,
 )
 from .reviewing import Review
-from .rigs import read_target
 from .takes import retarget
 from .tracks import split_path
 
@@ -80,7 +79,7 @@ class _Frame:
     @classmethod
     def of(cls, review: Review, frame: float) -> "_Frame":
         at, _ = review.solver_range(frame, frame)
-        return cls(review, at, read_target(review.playing.rig, review.record.corrections))
+        return cls(review, at, review.target)
 
     @property
     def _mirrored(self) -> bool:
@@ -185,7 +184,8 @@ def pin_pose(review: Review) -> str:
                 raise NothingChanged("pose the rig on this frame first, and then pin the pose")
             heads = {name: place for name, place in zip(bones, after[:, :3, 3]) if name in _CHECKED}
             wanted = {role: heads[role] for role in heads if PINNED_ROLES[role] in positions}
-            return _meet(frame, wanted, positions, turned)
+            # Adopted keys are no edits any more, so they are read afresh.
+            return _meet(replace(frame, review=Review(review.playing)), wanted, positions, turned)
         except SolocapError:
             stored.save_keying(action, record, hashes)
             for bone, matrix in posing.items():

@@ -10,6 +10,7 @@ from .keys import POINTS, Keys, key_fields
 from .tracks import Track
 
 _BLEND_FRAMES = 10  # over which new keys leave the ones that stay
+_SAME_VALUE = 2e-4  # of a key, by which rekeying a part of a clip differs from keying it all
 _SHORTEST = 3  # frames between two keys that stay, for anything to change between them
 
 
@@ -43,6 +44,7 @@ def rewrite(runs_of_keys: list[Rewrite], keys: PropertyKeys, hashes: KeyHashes) 
     """Keys these runs of one property, and records the new keys in `hashes`."""
     curves = [keys.curves[index] for index in sorted(keys.curves)]
     own: BoolArray = keys.keyed.copy()
+    runs_of_keys = [run for run in runs_of_keys if not _is_keyed(run, keys, hashes)]
     for run in runs_of_keys:
         times = hashes.times[run.frames]
         values = _blended(run, curves, times)
@@ -57,6 +59,16 @@ def rewrite(runs_of_keys: list[Rewrite], keys: PropertyKeys, hashes: KeyHashes) 
             own[run.frames] = True
     if runs_of_keys:
         hash_keys(hashes, runs_of_keys[0].track.path, keys.curves, own)
+
+
+def _is_keyed(run: Rewrite, keys: PropertyKeys, hashes: KeyHashes) -> bool:
+    """Whether the curves have the run's values already, as most do after an edit of one limb."""
+    present = keys.keyed[run.frames]
+    times, curves = hashes.times[run.frames][present], (keys.curves[i] for i in sorted(keys.curves))
+    now = np.array([curve["co"][_places(curve, times), 1] for curve in curves]).T
+    wanted = run.track.values[present]
+    scale, offset = nearest_spelling(run.track, wanted[0], now[0])
+    return run.track.sparse is None and bool(abs(wanted * scale + offset - now).max() < _SAME_VALUE)
 
 
 def _places(curve: Keys, times: FloatArray) -> IntArray:

@@ -24,6 +24,7 @@ from ...core.editing.similar import repeats_of
 from ...core.errors import NothingChanged, SolocapError
 from ...core.geometry.arrays import BoolArray, FloatArray, length
 from ...core.retarget.bone_map import LIMB_ROLES
+from ...core.retarget.target import Target
 from ...core.settings import START_FRAMES, Keying
 from ...core.take.edits import Adjustment, Contact, Edit, Interpolation, Pick, Pin, adding
 from ...core.take.take import Take
@@ -31,11 +32,12 @@ from ..system.libraries import one_blas_thread
 from . import stored
 from .armature import activate, object_mode
 from .compat import channels
-from .key_edits import SAME_TIME, Timing, find_edits
+from .key_edits import SAME_TIME, KeyEdits, Timing, find_edits
 from .keys import Keys
 from .nla import Playing, playing
 from .renaming import follow_renames, needs_renaming
 from .resizing import check_height_matters, is_resizable, resized
+from .rigs import read_target
 from .stored import Record
 from .takes import Update, rig_or_new, scene_rate
 from .variants import add_variant, is_stretched_to
@@ -100,8 +102,16 @@ class Review:
         made_from = (stored.stamp_of(action), *(Keys(each).times.tobytes() for each in probes))
         if made_from not in _timings:
             _timings.clear()
-            _timings[made_from] = find_edits(action, stored.load_keying(action)[1]).timing
+            _timings[made_from] = self.key_edits.timing
         return _timings[made_from]
+
+    @cached_property
+    def key_edits(self) -> KeyEdits:
+        return find_edits(self.playing.action, stored.load_keying(self.playing.action)[1])
+
+    @cached_property
+    def target(self) -> Target:
+        return read_target(self.playing.rig, self.record.corrections)
 
     @property
     def keying(self) -> Keying:
@@ -290,7 +300,9 @@ class Review:
         return f"found other poses on {count} frame{'s' * (count > 1)}; they end the list"
 
     def _update(self, take: Take, changed: slice) -> Update:
-        return Update(self.playing.rig, self.playing.action, take, changed)
+        return Update(
+            self.playing.rig, self.playing.action, take, changed, (self.key_edits, self.target)
+        )
 
     @one_blas_thread
     def replace_take(

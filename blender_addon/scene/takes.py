@@ -182,12 +182,20 @@ class Update:
     """New keys for the `changed` solver frames of a take. Nothing is written until `apply`."""
 
     def __init__(
-        self, rig: bpy.types.Object, action: bpy.types.Action, take: Take, changed: slice
+        self,
+        rig: bpy.types.Object,
+        action: bpy.types.Action,
+        take: Take,
+        changed: slice,
+        known: tuple[KeyEdits, Target] | None = None,
     ) -> None:
+        """`known` spares reading the keys and the rig again, if the caller has just read them."""
         self._rig, self._action, self._take = rig, action, take
         self._record, self._hashes = record, hashes = stored.load_keying(action)
-        self.edits: KeyEdits = find_edits(action, hashes)
-        self.target = read_target(rig, record.corrections)
+        self.edits, self.target = known or (
+            find_edits(action, hashes),
+            read_target(rig, record.corrections),
+        )
         whole = arrange(take, record.keying, record.span)
         clip = _around(whole, changed, take.timeline, record.keying)
         start, self._rewrites = clip.first - whole.first, dict[str, list[Rewrite]]()

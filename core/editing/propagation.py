@@ -60,7 +60,7 @@ class Propagation:
         sizes = _size(change) ** 2 + 1e-6
         weights = sizes / sizes.sum() if self.limb is None else np.eye(len(sizes))[self.limb]
         caught_up = ((moved * change).sum((2, 3)) / sizes).clip(0)
-        doubt = smooth(self.lifting.doubt @ weights, _STEADY_FRAMES) + 0.01
+        doubt = smooth(self.lifting.doubt @ weights, _STEADY_FRAMES) + 0.005
         lost = ((_size(moved) / _MOVED) ** 2 + _CAUGHT_UP * caught_up) @ weights
         shares = np.exp(-lost) * (doubt / doubt[at]) ** _SURER
         before, after = (np.minimum.accumulate(side) for side in (shares[at::-1], shares[at:]))

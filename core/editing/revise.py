@@ -1,18 +1,19 @@
 """Solves a take's motion for a new set of edits, on the frames that they reach."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ..body import ARMS, CONTACTS_OF_LIMBS, LIMBS, SKELETON
 from ..evidence.timeline import Timeline
 from ..geometry import rotations as rot
-from ..geometry.arrays import BoolArray, runs
+from ..geometry.arrays import BoolArray, FloatArray, runs
 from ..geometry.skeleton import State
 from ..motion.objective import objective
 from ..motion.optimiser import solve
 from ..motion.targets import Poses, Targets
-from ..take.edits import Edit, Interpolation, Pick, in_order
+from ..take.edits import Contact, Edit, Interpolation, Pick, in_order
 from ..take.motion import Motion
 from ..take.take import Take
 from .poses import FADE, edited_poses
@@ -84,23 +85,35 @@ def _solve_run(take: Take, motion: Motion, shot: slice, seen: slice, inside: sli
     floor = alignment.floor[0] * rot.Z
     state = motion.scaled(1 / performance.scale).shifted(-floor).state()
     guess = state.unwrapped(targets.state)[:]
-    guess.assign(
-        inside, _carried(state.unwrapped(before.state), before.state, targets.state)[inside]
-    )
-    free = np.zeros(len(guess), bool)
-    free[inside] = True
+    free = np.zeros((len(guess), SKELETON.step_size), bool)
+    free[inside] = _freed(take, edits, seen)[inside]
+    change = _change(before.state, targets.state) * free
+    guess.assign(inside, state.unwrapped(before.state).stepped(change).within_limits()[inside])
     solved = Motion.of(
         solve(guess, objective(targets), free), targets.firm, lifting.body, motion.rate
     )
     return solved.shifted(floor).scaled(performance.scale)
 
 
-def _carried(state: State, before: State, after: State) -> State:
-    """A first guess: `state`, changed as its target was changed."""
-    turn = after.root_rotation @ rot.inverse(before.root_rotation)
-    return replace(
-        state,
-        root=state.root + after.root - before.root,
-        root_rotation=turn @ state.root_rotation,
-        angles=state.angles + after.angles - before.angles,
-    ).within_limits()
+def _freed(take: Take, edits: Sequence[Edit], frames: slice) -> BoolArray:
+    """The numbers (frames, step size) that the edits may change. With no edit, all may.
+
+    An edit of an arm that rests on nothing moves that arm alone, which is also much quicker.
+    """
+    free = np.zeros((frames.stop - frames.start, SKELETON.step_size), bool)
+    for edit in _moving(edits):
+        if not (own := reach([edit], take.timeline))[frames].any():
+            continue
+        limb, moved = edit.limb_index, np.ones(SKELETON.step_size, bool)
+        if limb is not None and limb in ARMS and not isinstance(edit, Contact):
+            contacts = take.performance.unedited.contacts[own][:, CONTACTS_OF_LIMBS[limb]]
+            collar_bone = SKELETON.parents[LIMBS[limb, 0]]
+            moved = (SKELETON.lineage[SKELETON.step_bones, collar_bone] > 0) | contacts.any()
+        free[own[frames]] |= moved
+    return free if edits else ~free
+
+
+def _change(before: State, after: State) -> FloatArray:
+    """The step from one state to another. The first guess changes as its target was changed."""
+    turn = rot.to_vector(after.root_rotation @ rot.inverse(before.root_rotation))
+    return np.hstack([after.root - before.root, turn, after.angles - before.angles])

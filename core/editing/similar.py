@@ -12,7 +12,7 @@ from .propagation import Propagation
 _IN_PICTURE = 0.09  # metres, the root mean square distance of the joints' detections
 _IN_POSE = 0.45  # the root mean square distance of the best guess's bone directions
 _SURER, _LITTLE_DOUBT = 0.7, 0.05  # the log of how much less doubt a moment may have
-_CHANGED = 3.0  # the distance from which the evidence has clearly changed
+_CHANGED = 1.5  # the distance from which the evidence has clearly changed
 _APART_S = 0.3
 _STEADY_FRAMES = 1.0
 

@@ -11,6 +11,7 @@ from .arrays import FloatArray, IntArray, length, unit
 
 # The range of a joint's rotation vector about X, Y and Z, in degrees. None locks that axis.
 JointRange = Sequence[tuple[float, float] | None]
+ROOT_DOFS = 6  # three of position and three of rotation
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,15 @@ class Skeleton:
         is_parent = self.parents[:, None] == np.arange(len(self.sites))
         return np.linalg.inv(np.eye(len(self.sites)) - is_parent).round()
 
+    @cached_property
+    def step_bones(self) -> IntArray:
+        """The bone that each number of a step moves: the root, and then each angle's own."""
+        return np.append(np.zeros(ROOT_DOFS, int), self.dof_bones)
+
+    @property
+    def step_size(self) -> int:
+        return len(self.step_bones)
+
     def positions(self, rotations: FloatArray, offsets: FloatArray) -> FloatArray:
         """The sites (..., sites, 3) relative to the root, given the bones' world rotations."""
         carriers = rotations[..., np.maximum(self.parents, 0), :, :]
@@ -88,8 +98,6 @@ class State:
     root_rotation: FloatArray  # (frames, 3, 3)
     angles: FloatArray  # (frames, dofs)
 
-    ROOT_DOFS = 6
-
     @classmethod
     def of(
         cls, skeleton: Skeleton, offsets: FloatArray, root: FloatArray, local: FloatArray
@@ -122,7 +130,7 @@ class State:
         return replace(self, angles=vectors[:, self.skeleton.dof_bones, self.skeleton.dof_axes])
 
     def stepped(self, step: FloatArray) -> "State":
-        shift, turn, bend = np.split(step, [3, self.ROOT_DOFS], axis=1)
+        shift, turn, bend = np.split(step, [3, ROOT_DOFS], axis=1)
         turned = rot.from_vector(turn) @ self.root_rotation
         return replace(
             self, root=self.root + shift, root_rotation=turned, angles=self.angles + bend
@@ -152,14 +160,16 @@ class State:
         """(frames, sites, 3): each site in the world."""
         return self.root[:, None] + self.skeleton.positions(self.rotations, self.offsets)
 
-    def twists(self) -> FloatArray:
-        """(frames, step size, 6): the spatial velocity that each number of a step gives its bone.
+    def twists(self, unknowns: IntArray) -> FloatArray:
+        """The spatial velocity (frames, unknowns, 6) that these numbers of a step give their bones.
 
         It is the linear velocity at the root, then the angular velocity, in the world's axes.
         """
-        bones, axes = self.skeleton.dof_bones, self.skeleton.dof_axes
-        in_parent = rot.left_jacobian(self.vectors)[:, bones, :, axes].swapaxes(0, 1)
-        angular = rot.rotate(self.rotations[:, self.skeleton.parents[bones]], in_parent)
-        linear = np.cross(self.positions[:, bones] - self.root[:, None], angular)
-        of_root = np.broadcast_to(np.eye(6), (len(self), self.ROOT_DOFS, 6))
+        dofs = unknowns[unknowns >= ROOT_DOFS] - ROOT_DOFS
+        bones, places = np.unique(self.skeleton.dof_bones[dofs], return_inverse=True)
+        parents = self.rotations[:, self.skeleton.parents[bones]]
+        axes = rot.inverse(parents @ rot.left_jacobian(self.vectors[:, bones]))
+        angular = axes[:, places, self.skeleton.dof_axes[dofs]]
+        linear = np.cross(self.positions[:, bones[places]] - self.root[:, None], angular)
+        of_root = np.tile(np.eye(ROOT_DOFS)[unknowns[unknowns < ROOT_DOFS]], (len(self), 1, 1))
         return np.concatenate([of_root, np.concatenate([linear, angular], -1)], 1)

@@ -4,17 +4,18 @@ A residual spans three frames at most, so the normal equations are banded. Their
 the composite-rigid-body algorithm, with each site's curvature in the place of its mass.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ..geometry import rotations as rot
-from ..geometry.arrays import BoolArray, FloatArray, dot, length
+from ..geometry.arrays import BoolArray, FloatArray, IntArray, dot, length
 from ..geometry.banded import BANDWIDTH, Banded
-from ..geometry.skeleton import State
+from ..geometry.skeleton import ROOT_DOFS, State
 from .term import Residuals, Term, Variable
 
 _WINDOW, _LOOK_AHEAD = 360, 45  # frames; windows keep memory constant in a long clip
@@ -44,7 +45,10 @@ def solve(
     free: BoolArray | None = None,
     convergence: Convergence | None = None,
 ) -> State:
-    """The state that minimises the terms, from this first guess. Only `free` frames change."""
+    """The state that minimises the terms, from this first guess.
+
+    `free` (frames, step size) marks the numbers that may change. By default all may.
+    """
     state = state[np.arange(len(state))]
     for _ in descend(state, terms, free, convergence or Convergence()):
         pass
@@ -55,22 +59,23 @@ def descend(
     state: State, terms: Sequence[Term], free: BoolArray | None, convergence: Convergence
 ) -> Iterator[None]:
     """Lowers the cost by changing the state's arrays in place, and yields after each step."""
-    free = np.ones(len(state), bool) if free is None else free
-    size = state.ROOT_DOFS + state.angles.shape[1]
-    matrix = Banded(min(len(state), _WINDOW + _LOOK_AHEAD + 2 * BANDWIDTH), size)
+    free = np.ones((len(state), state.skeleton.step_size), bool) if free is None else free
+    unknowns = np.flatnonzero(free.any(0))
+    matrix = Banded(min(len(state), _WINDOW + _LOOK_AHEAD + 2 * BANDWIDTH), len(unknowns))
     for start in range(0, max(len(state) - _LOOK_AHEAD, 1), _WINDOW):
-        allowed = np.zeros_like(free)
+        allowed = np.zeros(len(state), bool)
         allowed[start : start + _WINDOW + _LOOK_AHEAD] = True
-        active = allowed = allowed & free
+        active = allowed = allowed & free.any(1)
         for _ in range(convergence.iterations):
             # The held frames around each active run carry every residual that reaches into it.
             frames = np.flatnonzero(maximum_filter1d(active, 2 * BANDWIDTH - 1))
-            before = state[frames]
-            if not len(frames) or not (after := _lower(before, terms, frames, active, matrix)):
+            before, held = state[frames], ~(free[:, unknowns] & active[:, None])[frames]
+            step = partial(_step, unknowns=unknowns, held=held, matrix=matrix)
+            if not len(frames) or not (after := _lower(before, terms, frames, step)):
                 break
             state.assign(frames, after)
             yield
-            moved = np.zeros_like(free)
+            moved = np.zeros_like(allowed)
             moved[frames] = (
                 length(after.positions - before.positions).max(1) > convergence.tolerance
             )
@@ -78,7 +83,10 @@ def descend(
 
 
 def _lower(
-    state: State, terms: Sequence[Term], frames: FloatArray, active: BoolArray, matrix: Banded
+    state: State,
+    terms: Sequence[Term],
+    frames: IntArray,
+    step_from: Callable[[State, Sequence[Residuals]], FloatArray],
 ) -> State | None:
     """A state of lower cost, or None if no step gives one."""
 
@@ -87,48 +95,57 @@ def _lower(
         return residuals, sum(each.cost for each in residuals)
 
     residuals, start = linearise(state)
-    step = _step(state, residuals, ~active[frames], matrix)
+    step = step_from(state, residuals)
     residuals, reached = linearise(trial := state.stepped(step))
     if reached < start:
         return trial
     # A good step can break a stiff term, such as a locked foot, by its second-order error alone.
-    corrected = trial.stepped(_step(trial, residuals, ~active[frames], matrix))
+    corrected = trial.stepped(step_from(trial, residuals))
     trials = (corrected, *(state.stepped(share * step) for share in _BACKTRACKING))
     return next((each for each in trials if linearise(each)[1] < start), None)
 
 
 def _step(
-    state: State, residuals: Sequence[Residuals], held: BoolArray, matrix: Banded
+    state: State,
+    residuals: Sequence[Residuals],
+    unknowns: IntArray,
+    held: BoolArray,
+    matrix: Banded,
 ) -> FloatArray:
-    """The Gauss-Newton step (frames, step size), which is zero on the `held` frames."""
+    """The Gauss-Newton step (frames, step size), which moves the `unknowns` that are not `held`."""
     blocks = matrix.blocks[: len(state)]
-    gradient = normal_equations(state, residuals, blocks)
+    gradient = normal_equations(state, residuals, unknowns, blocks)
     diagonal = np.arange(gradient.shape[1])
-    blocks[:, diagonal, 0, diagonal] += np.where(held, _HELD, _DAMPING)[:, None]
-    step = -matrix.solve(gradient) * ~held[:, None]
+    blocks[:, diagonal, 0, diagonal] += np.where(held, _HELD, _DAMPING)
+    step = np.zeros((len(state), state.skeleton.step_size))
+    step[:, unknowns] = -matrix.solve(gradient) * ~held
     step[:, 3:] = step[:, 3:].clip(-_LONGEST_STEP, _LONGEST_STEP)
     return step
 
 
 def normal_equations(
-    state: State, residuals: Sequence[Residuals], blocks: FloatArray
+    state: State, residuals: Sequence[Residuals], unknowns: IntArray, blocks: FloatArray
 ) -> FloatArray:
-    """Writes J^T J into a `Banded` matrix's `blocks`, and returns J^T r (frames, step size)."""
+    """Writes J^T J into a `Banded` matrix's `blocks`, and returns J^T r (frames, unknowns)."""
     skeleton, count = state.skeleton, len(state)
     bone_count, dofs = skeleton.bone_count, len(skeleton.dof_bones)
     site_gradient, site_curvature = _sum(residuals, Variable.POSITION, state.positions.shape)
     bone_gradient, bone_curvature = _sum(residuals, Variable.ROTATION, (count, bone_count, 3))
     angle_gradient, angle_curvature = _sum(residuals, Variable.ANGLE, (count, dofs, 1))
 
-    # How each site moves with its bone's spatial velocity, and what lies below each bone.
-    levers = rot.cross_matrix(state.root[:, None] - state.positions)
+    # What lies below each unknown's bone, and how each such site moves with its bone's velocity.
+    bones = skeleton.step_bones[unknowns]
+    carriers, places = np.unique(bones, return_inverse=True)
+    sites_below = skeleton.lineage[np.ix_(np.maximum(skeleton.parents, 0), carriers)].T
+    bones_below = skeleton.lineage[:bone_count, carriers].T
+    sites = np.flatnonzero(sites_below.any(0))
+    sites_below, site_curvature = sites_below[:, sites], site_curvature[:, :, sites]
+    levers = rot.cross_matrix(state.root[:, None] - state.positions[:, sites])
     motions = np.concatenate([np.broadcast_to(np.eye(3), levers.shape), levers], -1)
-    sites_below = skeleton.lineage[np.maximum(skeleton.parents, 0), :bone_count].T
-    bones_below = skeleton.lineage[:bone_count, :bone_count].T
-    bones = np.append(np.zeros(state.ROOT_DOFS, int), skeleton.dof_bones)
-    above = bones_below[np.ix_(bones, bones)] > 0
-    below = above.T & ~above
-    twists, angles = state.twists(), state.ROOT_DOFS + np.arange(dofs)
+    above = bones_below[np.ix_(places, bones)] > 0
+    below, twists = above.T & ~above, state.twists(unknowns)
+    angles = np.flatnonzero(unknowns >= ROOT_DOFS)
+    own_angles = unknowns[angles] - ROOT_DOFS
 
     for start, gap in product(range(0, count, _FRAMES_IN_CACHE), range(BANDWIDTH)):
         now = slice(start, max(min(start + _FRAMES_IN_CACHE, count - gap), start))
@@ -136,7 +153,7 @@ def normal_equations(
         own = motions[now].swapaxes(-1, -2) @ (site_curvature[gap, now] @ motions[then])
         inertia = _summed(sites_below, own)
         inertia[..., 3:, 3:] += _summed(bones_below, bone_curvature[gap, now])
-        inertia = inertia[:, bones]
+        inertia = inertia[:, places]
         # Two degrees of freedom meet in what lies below the lower of them.
         block = blocks[now, :, gap]
         np.copyto(
@@ -150,12 +167,12 @@ def normal_equations(
             where=below,
         )
     for gap in range(BANDWIDTH):
-        blocks[:, angles, gap, angles] += angle_curvature[gap, :, :, 0, 0]
+        blocks[:, angles, gap, angles] += angle_curvature[gap, ..., 0, 0][:, own_angles]
 
-    wrenches = sites_below @ rot.rotate(motions.swapaxes(-1, -2), site_gradient)
+    wrenches = sites_below @ rot.rotate(motions.swapaxes(-1, -2), site_gradient[:, sites])
     wrenches[..., 3:] += bones_below @ bone_gradient
-    gradient = dot(twists, wrenches[:, bones])
-    gradient[:, angles] += angle_gradient[..., 0]
+    gradient = dot(twists, wrenches[:, places])
+    gradient[:, angles] += angle_gradient[:, own_angles, 0]
     return gradient
 
 

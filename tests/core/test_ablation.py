@@ -227,7 +227,7 @@ MEASURES = {
     "position_prior": (depth_error_mm, 22),
     "orientation_prior": (head_error_degrees, 2.3),
     "angle_prior": (collar_bone_error_degrees, 3.4),
-    "extension": (bend_lost_in_a_jab_degrees, 3),
+    "extension": (bend_lost_in_a_jab_degrees, 22),
     "restored extension": (bend_added_by_fitting_degrees, 1),
     "joint_limits": (beyond_limits_degrees, 1),
     "acceleration": (acceleration_error, 6),

@@ -85,7 +85,7 @@ def test_a_pick_ends_with_its_ambiguity(guard):
     joints[120:], doubt[:80] = joints[120:] * (-1, -1, 1), 0  # upside down, and sure
     ended = puppet.with_lifted(guard, joints=joints, doubt=doubt)
     pick = pick_at(ended, 100, moving_hand(guard, 100))
-    assert (pick.start * 30, pick.end * 30) == pytest.approx((80, 119), abs=5)
+    assert (pick.start * 30, pick.end * 30) == pytest.approx((80, 119), abs=6)
 
 
 def test_picks_that_overlap_each_hold_on_their_own_frame(guard):

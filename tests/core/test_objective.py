@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from solocap.core.body import SKELETON
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import length
 from solocap.core.geometry.banded import BANDWIDTH
@@ -41,7 +42,7 @@ def test_a_terms_normal_equations_match_finite_differences(targets, name):
     residuals = values(0 * steps[0])
     jacobian = np.column_stack([(values(step) - residuals) / 1e-7 for step in steps])
     blocks = np.zeros((len(FRAMES), size, BANDWIDTH, size))
-    gradient = normal_equations(state, [term.linearise(state, FRAMES)], blocks)
+    gradient = normal_equations(state, [term.linearise(state, FRAMES)], np.arange(size), blocks)
     expected = (jacobian.T @ jacobian).reshape(len(FRAMES), size, -1, size)
     expected = np.pad(expected, ((0, 0), (0, 0), (0, BANDWIDTH), (0, 0)))
     expected = np.array([expected[frame, :, frame : frame + BANDWIDTH] for frame in FRAMES])
@@ -68,8 +69,9 @@ def test_the_default_solve_ends_near_the_minimum(walk_take):
     assert length(further.positions - state.positions).mean() < 0.001
 
 
-def test_only_free_frames_change(walk_take):
+def test_only_what_is_free_changes(walk_take):
     targets, free = targets_of(walk_take, slice(30, 60)), np.arange(30) % 15 > 9
-    state = solve(targets.state, objective(targets), free)
+    state = solve(targets.state, objective(targets), np.outer(free, SKELETON.step_bones > 2))
+    assert (state.root == targets.state.root).all()
     moved = length(state.positions - targets.state.positions).max(1)
     assert ((moved > 1e-12) == free).all()
