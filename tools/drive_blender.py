@@ -7,6 +7,7 @@ Blender runs this same file, and there it steps through the story.
 """
 
 import argparse
+import math
 import os
 import shlex
 import shutil
@@ -71,6 +72,20 @@ class Hands:
             self.window.event_simulate(kind, value, x=x + nudge, y=y, **held)
             yield 0.3
 
+    def drag(self, start: tuple[float, float], by: tuple[int, int]) -> Steps:
+        (x, y), (across, up) = map(int, start), by
+        for kind, value, share in (
+            ("MOUSEMOVE", "NOTHING", 0.02),
+            ("MOUSEMOVE", "NOTHING", 0),
+            ("LEFTMOUSE", "PRESS", 0),
+            ("MOUSEMOVE", "NOTHING", 0.5),
+            ("MOUSEMOVE", "NOTHING", 1),
+            ("LEFTMOUSE", "RELEASE", 1),
+        ):
+            at = {"x": x + round(share * across), "y": y + round(share * up)}
+            self.window.event_simulate(kind, value, **at)
+            yield 0.4
+
     def click_sidebar(self, down: int, across: int = 100) -> Steps:
         sidebar = self.regions["UI"]
         yield from self.press("LEFTMOUSE", (sidebar.x + across, sidebar.y + sidebar.height - down))
@@ -122,9 +137,10 @@ def _story(folder: Path, clip: str) -> Steps:
     yield from hands.until(lambda: not Task.running)
 
     def pose() -> list[tuple[float, ...]]:
-        return [bone.head.to_tuple(4) for bone in bpy.data.objects[0].pose.bones]
+        return [bone.head.to_tuple(4) for bone in bpy.context.object.pose.bones]
 
     bpy.context.scene.frame_set(40)
+    bpy.context.scene.solocap.show_candidates = True  # the clip may leave nothing in doubt
     yield from hands.press("RIGHT_ARROW", alt=True)
     view = hands.area.spaces.active.region_3d
     view.view_location, view.view_distance = pose()[0], 3.2
@@ -143,9 +159,29 @@ def _story(folder: Path, clip: str) -> Steps:
     yield from hands.press("DOWN_ARROW", alt=True)
     assert pose() != before, "the shortcut picks"
 
+    def drag(role: str, by: tuple[int, int]) -> Steps:
+        start = location_3d_to_region_2d(region, view, rig.matrix_world @ rig.pose.bones[role].head)
+        yield from hands.drag((region.x + start.x, region.y + start.y), by)
+        end = location_3d_to_region_2d(region, view, rig.matrix_world @ rig.pose.bones[role].head)
+        assert math.dist(end - start, by) < 6, f"a dragged joint follows the mouse: {end - start}"
+
+    rig, bpy.context.scene.solocap.show_candidates = bpy.context.object, False
+    bpy.context.scene.frame_set(10)
+    yield from drag("RightHand", (25, 0))
+    yield from hands.screenshot("pinned")
+    hands.run(ops.apply_to_similar)
+    before, rig.pose.bones["LeftArm"].rotation_quaternion.x = pose(), 0.5
+    hands.run(ops.pin_pose)
+    bpy.context.scene.frame_set(10)
+    assert pose() != before, "Pin Pose keeps the pose"
+    hands.run(ops.adjust, "INVOKE_DEFAULT")
+    yield from hands.screenshot("adjust")
+    yield from hands.press("ESC")
+
     hands.run(ops.show_footage, "INVOKE_DEFAULT")
     yield from hands.until(lambda: not Task.running)
     yield from hands.screenshot("footage")
+    yield from drag("RightFoot", (0, 30))
     before, resolving._BRIEF_FRAMES = pose(), 0  # as if the take were a long one
     hands.run(ops.resolve, "INVOKE_DEFAULT", height=1.2)
     yield from hands.screenshot("resolve")

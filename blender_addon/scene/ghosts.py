@@ -97,11 +97,16 @@ def ghosts(review: Review, offer: Offer) -> dict[int, tuple[FloatArray, FloatArr
     joints = from_limb_bones(roots, unit(limb_bones(poses)) * sizes[..., None])
     found = {}
     # A handle sits on the joint that its label names, which is the furthest from the best guess.
-    handles = length(joints - joints[0]).argmax(1)
-    handles[0] = length(joints[0] - own).argmax()
+    # If that would cover an earlier handle, it takes the next furthest.
+    handles: list[FloatArray] = []
+    for number, points in enumerate(joints):
+        away = length(points - (joints[0] if number else own))
+        places = points[np.argsort(-away)[: max((away > away.max() / 4).sum(), 1)]]
+        clear = (p for p in places if all(length(p - each) > _DIFFERS * scale for each in handles))
+        handles.append(next(clear, places[0]))
     for number, (points, away) in enumerate(zip(joints, length(joints - own))):
         if number != offer.current:
             differing = away[EDGES].max(1) > min(_DIFFERS * scale, 0.9 * away.max())
             differing[BONE_EDGES] = differing[BONE_EDGES].reshape(sizes.shape).any(1).repeat(2)
-            found[number] = points[EDGES[differing]].reshape(-1, 3), points[handles[number]]
+            found[number] = points[EDGES[differing]].reshape(-1, 3), handles[number]
     return found

@@ -16,7 +16,7 @@ from ..geometry.arrays import FloatArray, smooth, unit
 from ..lifting.contacts import flights
 from ..lifting.network import Proposal
 from ..lifting.posing import PosedBody
-from .floor import first_floor, floor_weights, on_floor, raised_cost
+from .floor import first_floor, floor_weights, off_steps, on_floor, raised_cost
 from .footsteps import camera_path, gait_equations
 from .gravity import Gravity
 from .least_squares import Equations, solve_path
@@ -84,7 +84,8 @@ def find_trajectory(
         if not grounded.any():
             grounded, floor = first_floor(heights, points, posed.firm, gravity.error.max())
         elif step < _ROUNDS - 1:
-            grounded = on_floor(heights - floor, posed.firm, 0.0)
+            level = posed.firm * off_steps(heights, points, posed.firm)
+            grounded = on_floor(heights - floor, level, 0.0)
 
     cost = (cost + raised_cost(posed.firm, grounded)) / _ALIKE + gravity.cost
     level = rot.between(np.array([*tilt, 1]), rot.Z)
