@@ -11,8 +11,8 @@ from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import FloatArray
 
 from ..motion_data.corpus import cached_corpus
-from ..motion_data.shots import ShotDrawer
-from ..studio.clips import Stage, facing_camera
+from ..motion_data.shots import ShotDrawer, draw_proportions
+from ..synthetic.clips import Stage, facing_camera
 from .bench import Bench, table
 from .timing import capture_cost
 
@@ -24,9 +24,8 @@ def report(bench: Bench) -> Iterator[str]:
     corpus = cached_corpus(bench.shared / "mocap", bench.work)
     rng = np.random.default_rng(0)
     stage = Stage()
-    drawn = ShotDrawer(corpus, corpus.chances(held_out=True), rng).perform(
-        _CLIPS, _FRAMES, pace_spread=0
-    )
+    bodies = draw_proportions(np.zeros(_CLIPS, bool), rng)
+    drawn = ShotDrawer(corpus, corpus.chances(held_out=True), rng).perform(bodies, _FRAMES)
     errors = []
     for clip in range(_CLIPS):
         root, truth = facing_camera(

@@ -52,28 +52,36 @@ def conform(recording: Recording) -> tuple[FloatArray, FloatArray]:
     _straighten_trunk(rotations, places)
     hips = paired("UpLeg")
     root = places[:, hips].mean(1) - body.place(rotations)[:, hips].mean(1)
-    return root + _extend_limbs(rotations), rotations
+    # Marker fits leave many subjects standing with knees bent by 30 degrees. A network would learn
+    # that crouch, and give it to everyone who faces the camera.
+    excess = np.percentile(_bends(rotations), 3, axis=0) - _STRAIGHTEST
+    return root + extend_limbs(rotations, excess.clip(0, _MOST_EXCESS)), rotations
 
 
-def _extend_limbs(rotations: FloatArray) -> FloatArray:
-    """Lets every limb reach straight, and returns the shift of the hips that keeps the feet put.
+def _bends(rotations: FloatArray) -> FloatArray:
+    upper, lower = (rotations[..., LIMBS[:, i], :, :] for i in range(2))
+    return rot.twist(rot.inverse(upper) @ lower, HINGE_AXES)
 
-    Marker fits leave many subjects standing with knees bent by 30 degrees. A network would learn
-    that crouch, and give it to everyone who faces the camera.
+
+def extend_limbs(rotations: FloatArray, excess: FloatArray) -> FloatArray:
+    """Straightens the limbs in place, and returns the shift of the hips that keeps the feet put.
+
+    `rotations` are (..., frames, BONES, 3, 3). A limb that is nearly straight opens by `excess`
+    (..., limbs) radians, a bent one by less, and none beyond straight.
     """
-    before = Body.standard().place(rotations)[:, paired("Foot")]
-    upper, lower = rotations[:, LIMBS[:, 0]], rotations[:, LIMBS[:, 1]]
-    bend = rot.twist(rot.inverse(upper) @ lower, HINGE_AXES)
-    excess = np.clip(np.percentile(bend, 3, axis=0) - _STRAIGHTEST, 0, _MOST_EXCESS)
-    half = rot.from_vector((excess * ramp(bend, 2.0, 0.6) / 2)[..., None] * HINGE_AXES)
-    rotations[:, LIMBS[:, 0]], rotations[:, LIMBS[:, 1]] = upper @ half, lower @ rot.inverse(half)
-    moved = Body.standard().place(rotations)[:, paired("Foot")] - before
-    return -smooth((moved * softmax(-before[..., 2:] / 0.05, axis=1)).sum(1), 2)
+    before = Body.standard().place(rotations)[..., paired("Foot"), :]
+    bend = _bends(rotations)
+    opening = np.minimum(excess * ramp(bend, 2.0, 0.6), 0.8 * bend.clip(0))
+    half = rot.from_vector(opening[..., None] / 2 * HINGE_AXES)
+    rotations[..., LIMBS[:, 0], :, :] @= half
+    rotations[..., LIMBS[:, 1], :, :] @= rot.inverse(half)
+    moved = Body.standard().place(rotations)[..., paired("Foot"), :] - before
+    return -smooth((moved * softmax(-before[..., 2:] / 0.05, axis=-2)).sum(-2), 2, axis=-2)
 
 
 def _find_bones(recording: Recording) -> list[int]:
     """The source joint of each of `BONES`. Names find the extremities; the hierarchy, the rest."""
-    names = [re.sub(r".*:|[^a-z0-9]", "", name.lower()) for name in recording.names]
+    names = [re.sub(r".*:|^def-|[^a-z0-9]", "", name.lower()) for name in recording.names]
 
     def chain(*aliases: str) -> list[int]:
         known = [names.index(alias) for alias in aliases if alias in names]

@@ -1,19 +1,24 @@
 """All the training motion on the standard body, with contacts, a split and sampling weights."""
 
+import os
 import zlib
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
+from scipy.ndimage import maximum_filter1d
 
 from solocap.blender_addon.system.files import replacing
-from solocap.core.body import CONTACTS, JOINTS, SKELETON, Body, paired
+from solocap.core.body import CONTACTS, JOINTS, LIMBS, SKELETON, Body, paired
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import BoolArray, FloatArray, IntArray, length, ramp, runs, smooth
 
 from .conform import conform
-from .sources import RATE, read_folder
+from .sources import RATE, motion_files, read_recording
 
 # CMU subjects that share recordings, and so a side of the split.
 _TWINS = {64: 63, 73: 70, 123: 70, 84: 74, 139: 77, 102: 78, 122: 83, 117: 85, 121: 90}
@@ -21,6 +26,7 @@ _TWINS |= {105: 91, 103: 93, 141: 106}
 _SHORTEST_CLIP = 30
 _POSE_KINDS = 300
 _RARITY = 0.6  # 0 samples every frame alike; 1, every kind of pose
+_FAST, _FAST_WEIGHT = (2.5, 5.5), 2.5  # m/s of a wrist or ankle about the hips, and what it adds
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Corpus:
     contacts: FloatArray  # (frames, CONTACTS), 0..1
     clips: IntArray  # (frames, 2), the first and last frame of the clip that holds each frame
     held_out: BoolArray  # (frames,), about a twelfth of the subjects
-    weights: FloatArray  # (frames,), higher for rare poses
+    weights: FloatArray  # (frames,), higher for rare poses and fast limbs
 
     def chances(self, held_out: bool) -> FloatArray:
         """Cumulative sampling chances over one side of the split."""
@@ -41,39 +47,50 @@ class Corpus:
 
 
 def cached_corpus(folder: Path, work: Path) -> Corpus:
-    """Built once and kept in `work`."""
+    """The corpus of a folder of motion, built once and kept in `work`."""
     if not (path := work / "corpus.npz").exists():
         with replacing(path) as partial:
-            np.savez(partial, **vars(build(folder)))
+            np.savez(partial, **vars(build(folder, workers=os.cpu_count() or 1)))
     return Corpus(**np.load(path))
 
 
-def build(folder: Path) -> Corpus:
-    pieces, kinds, count = [], [], 0
-    for recording in read_folder(folder):
-        root, rotations = conform(recording)
-        usable = recording.usable.copy()
-        usable[recording.starts] = False
-        for clip in runs(usable):
-            if (frames := clip.stop - clip.start) < _SHORTEST_CLIP:
-                continue
-            places = root[clip, None] + Body.standard().place(rotations[clip])
-            local = rot.continuous(rot.to_quaternion(SKELETON.to_local(rotations[clip]))).astype(
-                "f4"
-            )
-            bounds = np.tile([count, count + frames - 1], (frames, 1))
-            side = np.full(frames, _is_held_out(recording.subject))
-            pieces.append((root[clip], local, _contacts(places, rotations[clip]), bounds, side))
-            kinds.append(_kind(places, rotations[clip, 0]))
-            count += frames
-    if not pieces:
-        raise SystemExit(
-            f"{folder} holds no .npz or .bvh motion of {_SHORTEST_CLIP} frames or more"
-        )
-    root, local, contacts, clips, held_out = map(np.concatenate, zip(*pieces))
+def build(folder: Path, workers: int = 1) -> Corpus:
+    files = motion_files(folder)
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        clips = list(chain.from_iterable((pool.map if workers > 1 else map)(_clips_of, files)))
+    if not clips:
+        raise SystemExit(f"{folder} holds no motion of {_SHORTEST_CLIP} frames or more")
+    root, local, contacts, held_out, weights, kinds = map(np.concatenate, zip(*clips))
+    lengths = np.array([len(clip[0]) for clip in clips])
+    bounds = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum() - 1]).repeat(lengths, 0)
     if held_out.all() or not held_out.any():  # too few subjects for a twelfth
-        held_out = clips[:, 0] == clips[-1, 0]
-    return Corpus(root, local, contacts, clips, held_out, _rarity(np.concatenate(kinds)))
+        held_out = bounds[:, 0] == bounds[-1, 0]
+    return Corpus(root, local, contacts, bounds, held_out, weights * _rarity(kinds))
+
+
+def _clips_of(path: Path) -> list[tuple[FloatArray, ...]]:
+    """Each usable stretch of a file: root, local, contacts, held out, weights and pose features."""
+    recording = read_recording(path)
+    root, rotations = conform(recording)
+    usable = recording.usable.copy()
+    usable[recording.starts] = False
+    clips: list[tuple[FloatArray, ...]] = []
+    for clip in (run for run in runs(usable) if run.stop - run.start >= _SHORTEST_CLIP):
+        about_hips = Body.standard().place(rotations[clip])
+        places = root[clip, None] + about_hips
+        speed = length(np.gradient(about_hips[:, LIMBS[:, 2]], axis=0)).max(1) * RATE
+        fast = smooth(maximum_filter1d(ramp(speed, *_FAST), 15), 4)
+        clips.append(
+            (
+                root[clip],
+                rot.continuous(rot.to_quaternion(SKELETON.to_local(rotations[clip]))).astype("f4"),
+                _contacts(places, rotations[clip]),
+                np.full(len(places), _is_held_out(recording.subject)),
+                recording.weight * (1 + _FAST_WEIGHT * fast),
+                _pose_features(places, rotations[clip, 0]),
+            )
+        )
+    return clips
 
 
 def _is_held_out(subject: str) -> bool:
@@ -101,8 +118,8 @@ def _contacts(places: FloatArray, rotations: FloatArray) -> FloatArray:
     return contacts.astype("f4")
 
 
-def _kind(places: FloatArray, hips: FloatArray) -> FloatArray:
-    """What a pose is like, whichever way it faces."""
+def _pose_features(places: FloatArray, hips: FloatArray) -> FloatArray:
+    """Features that describe a pose and its speed, whichever way it faces."""
     joints = places[:, JOINTS] - places[:, :1]
     speed = length(np.gradient(places[:, JOINTS], axis=0)).mean(1) * RATE
     return np.column_stack([(joints @ hips).reshape(-1, 36), hips[:, 2], 0.3 * speed]).astype("f4")

@@ -1,10 +1,12 @@
-"""Random shots: a stretch of the corpus, varied, on some body, before some camera."""
+"""Draws random shots: a varied stretch of the corpus, on a random body, before a random camera."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from solocap.core.body import (
     BONES,
@@ -19,7 +21,9 @@ from solocap.core.body import (
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import BoolArray, FloatArray, ramp, smooth, unit
 
+from .conform import extend_limbs
 from .corpus import Corpus
+from .procedural import animate_arms, drift, vary_footwork
 
 _SPREAD = np.array([0.08, 0.11, 0.08, 0.06, 0.045, 0.045, 0.08, 0.06, 0.06])  # of PROPORTIONS, log
 _LEGGINESS = 0.04  # log, of thigh and shin together
@@ -41,11 +45,14 @@ _WANDERING = [
     i for i, b in enumerate(BONES) if b.replace("Left", "").replace("Right", "") in _WANDER
 ]
 _ARMS = paired("Shoulder", "Arm", "ForeArm", "Hand")
+_KEYED_ARMS = 0.3  # share of the shots whose arms are procedural
+# Radians by which a limb may be straightened. The corpus was filtered, which blunts extension.
+_EXTENSION = 0.22
 
 
 @dataclass(frozen=True)
 class Shots:
-    """Leading axes are (shots, frames). Camera space: X right, Y down, Z ahead, metres."""
+    """Performances in camera space (X right, Y down, Z ahead, metres), by (shots, frames)."""
 
     proportions: FloatArray  # (shots, 1, PROPORTIONS)
     rotations: FloatArray  # (..., BONES, 3, 3)
@@ -60,7 +67,7 @@ class Shots:
         return self.root[..., None, :] + Body(self.proportions).place(self.rotations)
 
     def mirrored(self) -> "Shots":
-        flip = np.array([-1, 1, 1])
+        flip = np.array([-1, 1, 1], "f4")
         return Shots(
             self.proportions,
             mirror_rotations(self.rotations),
@@ -73,7 +80,7 @@ class Shots:
 
 @dataclass(frozen=True)
 class Performances:
-    """Leading axes are (shots, frames). World space, Z up."""
+    """Bodies and their motion in world space (Z up), by (shots, frames)."""
 
     proportions: FloatArray
     rotations: FloatArray
@@ -84,26 +91,42 @@ class Performances:
 class ShotDrawer:
     def __init__(self, corpus: Corpus, chances: FloatArray, rng: Generator) -> None:
         self._corpus, self._chances, self._rng = corpus, chances, rng
+        # Procedural arms go on a body that is upright, and mostly one that stands or sits.
+        w, x, y, z = corpus.local[:, 0].T
+        upright = w * w - x * x - y * y + z * z > 0.85
+        planted = corpus.contacts[:, [1, 3]].min(1) > 0.5
+        standing = np.cumsum(np.diff(chances, prepend=0) * (upright * (0.15 + planted) + 1e-9))
+        self._standing = standing / standing[-1]
 
-    def draw(self, count: int, frames: int, odd_bodies: BoolArray | bool = False) -> Shots:
-        return film(self.perform(count, frames, odd_bodies), self._rng)
+    def seeded(self, rng: Generator) -> "ShotDrawer":
+        """The same drawer with another source of chance."""
+        drawer = copy(self)
+        drawer._rng = rng
+        return drawer
 
-    def perform(
-        self,
-        count: int,
-        frames: int,
-        odd_bodies: BoolArray | bool = False,
-        pace_spread: float = 0.22,
-    ) -> Performances:
-        rng = self._rng
-        root, local, contacts = self._stretches(count, frames, pace_spread)
+    def draw(self, count: int, frames: int) -> Shots:
+        proportions = draw_proportions(np.zeros(count, bool), self._rng)
+        return film(self.perform(proportions, frames), self._rng)
+
+    def perform(self, proportions: FloatArray, frames: int) -> Performances:
+        """One performance for each of the bodies (shots, 1, PROPORTIONS)."""
+        rng, count = self._rng, len(proportions)
+        keyed = rng.random(count) < _KEYED_ARMS
+        root, local, contacts = self._stretches(keyed, frames)
         # Upright bodies sometimes borrow their arms from another clip, for pairs never recorded.
         borrow = np.flatnonzero((rng.random(count) < 0.2) & (contacts[..., 4:6].max((1, 2)) < 0.1))
         local[np.ix_(borrow, np.arange(frames), _ARMS)] = local[borrow - 1][:, :, _ARMS]
-        rotations = SKELETON.to_world(_vary(rot.from_quaternion(local), rng))
+        local = _vary(rot.from_quaternion(local), rng)
+        for shot in np.flatnonzero(keyed):
+            animate_arms(local[shot], rng)
+        contacts[keyed, :, 4:6] = 0
+        rotations = SKELETON.to_world(_move_collar_bones(local, rng))
 
-        proportions = draw_proportions(np.broadcast_to(odd_bodies, count), rng)
-        root = root * proportions[..., _LEGS].mean(-1, keepdims=True)
+        extension = rng.uniform(-0.4, 1, (count, 1, 2)).clip(0)[..., [0, 1, 0, 1]] * _EXTENSION
+        extension[keyed, :, 1::2] = 0
+        root += extend_limbs(rotations, extension)
+        vary_footwork(root, rotations, contacts, rng)
+        root *= proportions[..., _LEGS].mean(-1, keepdims=True)
 
         flip = rng.random(count) < 0.5
         rotations[flip] = mirror_rotations(rotations[flip])
@@ -111,11 +134,15 @@ class ShotDrawer:
         contacts[flip] = contacts[flip][..., OPPOSITE_CONTACTS]
         return Performances(proportions, rotations, root, contacts)
 
-    def _stretches(self, count: int, frames: int, pace_spread: float) -> list[FloatArray]:
-        corpus, rng = self._corpus, self._rng
-        middle = np.searchsorted(self._chances, rng.random(count))
+    def _stretches(self, standing: BoolArray, frames: int) -> list[FloatArray]:
+        """The root, local quaternions and contacts of random stretches, at random paces."""
+        corpus, rng, count = self._corpus, self._rng, len(standing)
+        middles = (np.searchsorted(c, rng.random(count)) for c in (self._standing, self._chances))
+        middle = np.where(standing, *middles)
         first, last = corpus.clips[middle].T
-        pace = np.minimum(np.exp(pace_spread * rng.normal(size=count)), (last - first) / frames)
+        pace = np.exp(rng.normal(0.05, 0.24, count))
+        still = (corpus.contacts[middle, :4].min(1) > 0.5) & (rng.random(count) < 0.3 * standing)
+        pace = np.minimum(pace * np.where(still, 0.05, 1), (last - first) / frames)
         start = np.clip(middle - pace * frames / 2, first, last - pace * frames)
         at = start[:, None] + pace[:, None] * np.arange(frames)
         before, share = at.astype(int), at % 1
@@ -137,14 +164,6 @@ def draw_proportions(odd: BoolArray, rng: Generator) -> FloatArray:
     return np.exp(logs - logs[..., _STATURE].mean(-1, keepdims=True))
 
 
-def drift(rng: Generator, shape: tuple[int, ...], frames: float) -> FloatArray:
-    """Noise (shots, frames, ...) of unit size that changes over about `frames` frames."""
-    knots = rng.standard_normal((shape[0], int(shape[1] / frames) + 3, *shape[2:]), dtype="f4")
-    spots = (np.arange(knots.shape[1]) - 0.5 - rng.random()) * frames
-    kernel = np.exp(-(((np.arange(shape[1])[:, None] - spots) / frames) ** 2)).astype("f4")
-    return (unit(kernel) @ knots.reshape(*knots.shape[:2], -1)).reshape(shape)
-
-
 def _vary(local: FloatArray, rng: Generator) -> FloatArray:
     count, frames = local.shape[:2]
     spread = np.array(
@@ -157,30 +176,31 @@ def _vary(local: FloatArray, rng: Generator) -> FloatArray:
     local[:, :, _WANDERING] = local[:, :, _WANDERING] @ rot.from_vector(wander)
 
     # Stances differ for good, so that planted feet stay planted: in width, and in how toes point.
-    stance = rng.normal((0, 0.015, 0), (0.02, 0.025, 0.08), (count, 1, 1, 3)) * [
-        (1, 1, 1),
-        (1, -1, -1),
-    ]
+    stance = rng.normal((0, 0.015, 0), (0.02, 0.025, 0.08), (count, 1, 1, 3))
+    stance = stance * np.array([(1, 1, 1), (1, -1, -1)])
     local[:, :, paired("UpLeg")] = rot.from_vector(stance) @ local[:, :, paired("UpLeg")]
+    return local
 
-    # A collar bone follows its arm up and forward. The arm keeps its own direction.
+
+def _move_collar_bones(local: FloatArray, rng: Generator) -> FloatArray:
+    """Makes each collar bone follow its arm up and forward. The arm keeps its own direction."""
     collars, arms, sign = paired("Shoulder"), paired("Arm"), np.array([1, -1])
     reach = local[:, :, arms][..., 0] * sign[:, None]
     lift = 0.65 * ramp(reach[..., 2], -0.5, 1.0) ** 1.3 - 0.04
     forward = 0.25 * reach[..., 1] - 0.2 * ramp(reach[..., 0] * sign, 0.0, -1.0)
     follow = np.stack([0 * lift, -lift * sign, forward * sign], -1)
-    follow = rot.from_vector(follow * rng.uniform(0.4, 1.2, (count, 1, 1, 1)))
+    follow = rot.from_vector(follow * rng.uniform(0.4, 1.2, (len(local), 1, 1, 1)))
     local[:, :, collars] = local[:, :, collars] @ follow
     local[:, :, arms] = rot.inverse(follow) @ local[:, :, arms]
     return local
 
 
 def film(performances: Performances, rng: Generator) -> Shots:
-    """Mostly level cameras near eye height; some steep, rolled or travelling."""
+    """Films with cameras that are mostly level; some are steep, rolled, close or travelling."""
     root = performances.root
     count, frames = root.shape[:2]
 
-    def mostly(usual: FloatArray, rare: FloatArray, chance: float) -> FloatArray:
+    def mostly(usual: ArrayLike, rare: ArrayLike, chance: float) -> FloatArray:
         return np.where(rng.random(count) < chance, rare, usual)
 
     # Performers tend to face the camera.
@@ -190,10 +210,10 @@ def film(performances: Performances, rng: Generator) -> Shots:
     rise = mostly(rng.normal(0.09, 0.12, count), rng.uniform(-0.25, 0.85, count), 0.25)
     towards = np.column_stack([np.cos(bearing), np.sin(bearing), np.tan(rise)])
     travel = root - root.mean(1, keepdims=True)
-    follows = mostly(np.zeros(count), rng.uniform(0.3, 1.3, count).clip(0, 1), 0.12)[:, None, None]
-    path = follows * smooth(travel, 10, axis=1) * (1, 1, 0)
+    follows = mostly(np.zeros(count), np.minimum(rng.uniform(0.3, 1.3, count), 1), 0.12)
+    path = follows[:, None, None] * smooth(travel, 10, axis=1) * (1, 1, 0)
     path += 0.08 * drift(rng, root.shape, 20) * (rng.random((count, 1, 1)) < 0.1)
-    distance = np.exp(rng.uniform(np.log(1.9), np.log(8.0), count))
+    distance = mostly(1.9 * 4.2 ** rng.random(count), rng.uniform(1.1, 1.9, count), 0.06)
     distance += np.einsum("sfi,si->sf", travel - path, unit(towards)).max(1)
     eye = path + (unit(towards) * distance[:, None])[:, None]
 

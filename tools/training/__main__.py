@@ -6,26 +6,19 @@ The conformed corpus and the rendered reels are kept in `runs/`, and reused whil
 """
 
 import argparse
-import os
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from ..motion_data.corpus import cached_corpus
-from ..studio.detections import record_reels
+from ..synthetic.reels import Split, record_reels
 from . import bases, latent
-from .examples import Examples
+from .examples import Examples, fit_noise_model
 from .extremities import train_extremities
-from .proposal import train
-from .second_guess import gather, train_second_guess
+from .hypotheses import train_hypotheses
+from .proposal import train_proposal
 
-_REELS, _STEPS = 160, 26_000
-_PARTS = ("bases", "latent", "proposal", "extremities", "second_guess", "parts")
+_REELS, _STEPS = 480, 12_000
+_PARTS = ("bases", "latent", "proposal", "extremities", "hypotheses", "parts")
 
 
 def main() -> None:
@@ -34,39 +27,35 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("runs"))
     parser.add_argument("--models", type=Path, default=Path(__file__).parents[2] / "core/models")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
-    parser.add_argument("--reels", type=int, default=_REELS, help="25 rendered shots each")
-    parser.add_argument("--steps", type=int, default=_STEPS)
-    parser.add_argument("--start-from", type=Path, help="a proposal.npz to go on training")
+    parser.add_argument("--reels", type=int, default=_REELS, help="of rendered shots")
+    parser.add_argument("--steps", type=int, default=_STEPS, help="of each network's optimiser")
+    parser.add_argument("--start-from", type=Path, help="a proposal network to fine-tune")
     arguments = parser.parse_args()
+    if arguments.reels < len(Split):
+        parser.error(f"--reels must be at least {len(Split)}")
 
     corpus = cached_corpus(arguments.mocap, arguments.work)
     arguments.models.mkdir(parents=True, exist_ok=True)
     paths = {part: arguments.models / f"{part}.npz" for part in _PARTS}
-    reels = arguments.work / "reels"
-    if set(arguments.only) - {"bases", "latent"}:
-        workers = os.cpu_count() or 1
-        shares = [range(first, arguments.reels, workers) for first in range(workers)]
-        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-            list(pool.map(partial(record_reels, corpus, reels), shares))
+    wanted, reels = set(arguments.only), arguments.work / "reels"
+    if "bases" in wanted:
+        bases.learn_from_corpus(corpus, paths["bases"])
+    if "latent" in wanted:
+        latent.learn_from_corpus(corpus, paths["latent"])
+    if wanted <= {"bases", "latent"}:
+        return
 
-    def train_proposal(output: Path) -> None:
-        checkpoint = arguments.work / "proposal.npz"
-        train(corpus, reels, checkpoint, arguments.steps, arguments.start_from)
-        halved: dict[str, Any] = {name: w.astype("f2") for name, w in np.load(checkpoint).items()}
-        np.savez(output, **halved)
-
-    steps: dict[str, Callable[[Path], None]] = {
-        "bases": partial(bases.learn_from_corpus, corpus),
-        "latent": partial(latent.learn_from_corpus, corpus),
-        "proposal": train_proposal,
-        "extremities": partial(train_extremities, reels, paths["proposal"]),
-        "second_guess": lambda output: train_second_guess(
-            gather(Examples(corpus, reels), paths["proposal"]), output
-        ),
-        "parts": partial(latent.learn_part_weights, reels),
-    }
-    for part in (part for part in _PARTS if part in arguments.only):
-        steps[part](paths[part])
+    record_reels(corpus, reels, arguments.reels)
+    examples = partial(Examples, corpus, reels, noise=fit_noise_model(reels))
+    held_out, steps, proposal = examples(Split.HELD_OUT), arguments.steps, paths["proposal"]
+    if "proposal" in wanted:
+        checks = {"held out": held_out.plain(), "held out, augmented": held_out.augmented(0)}
+        train_proposal(examples(Split.TRAINING), checks, steps, arguments.start_from, proposal)
+    for part, train in (("extremities", train_extremities), ("hypotheses", train_hypotheses)):
+        if part in wanted:
+            train(examples(Split.CALIBRATION), held_out, proposal, steps, paths[part])
+    if "parts" in wanted:
+        latent.learn_part_weights(reels, paths["parts"])
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from solocap.core.search.heat_maps import HeatMaps
 from solocap.core.search.latent import HALVES, LatentModel, parts_of
 
 from ..motion_data.corpus import Corpus
-from ..studio.detections import load_reels
+from ..synthetic.reels import Split, load_reel, reel_files
 
 _STATES, _LIMB_WORDS, _TORSO_WORDS = 16, 300, 32
 _POSES, _ROUNDS, _AT_ONCE = 24_000, 10, 1000
@@ -110,7 +110,7 @@ def learn(
     roots, own = _clusters(np.hstack([*limbs]), states).labels_, np.zeros((4, len(joints)), int)
     for limb, root in np.ndindex(4, states):
         own[limb, roots == root] = _clusters(limbs[limb, roots == root], states).labels_
-    halves = [_clusters(np.hstack(limbs[pair]), states).labels_ for pair in HALVES]
+    halves = [_clusters(np.hstack([*limbs[pair]]), states).labels_ for pair in HALVES]
     counts = _no_counts(model)
     np.add.at(counts[0], roots, 1)
     np.add.at(counts[1], (np.arange(4)[:, None], roots, own, words.T[:4]), 1)
@@ -140,15 +140,15 @@ def learn_from_corpus(corpus: Corpus, output: Path) -> None:
 
 def learn_part_weights(reels: Path, output: Path) -> None:
     """True poses should outscore themselves turned and shifted, on what the detector really saw."""
-    shots, seen = load_reels(reels, held_out=False)
+    shots, seen = load_reel(reel_files(reels, Split.TRAINING)[0])
     rng = np.random.default_rng(0)
     true, rays = (
-        a[:, ::12].reshape(-1, 12, 3) for a in (shots.places[:, :, JOINTS], seen.rays[:, :, :12])
+        a[:, ::4].reshape(-1, 12, 3) for a in (shots.places[:, :, JOINTS], seen.rays[:, :, :12])
     )
     centres = true.mean(1, keepdims=True)
     depth = centres[..., 2:]
     peaks = (rays[..., :2] / rays[..., 2:] * depth)[:, None, :, None]
-    maps = HeatMaps(peaks, seen.confidence[:, ::12, :12].reshape(-1, 1, 12, 1), 0.0)
+    maps = HeatMaps(peaks, seen.confidence[:, ::4, :12].reshape(-1, 1, 12, 1), 0.0)
     moves = rng.normal(0, (0.2, 0.5, 0.2, 0.06, 0.06, 0.06), (len(true), 1 + _NEGATIVES, 6))
     moves[:, 0] = 0
     poses = (
@@ -156,7 +156,7 @@ def learn_part_weights(reels: Path, output: Path) -> None:
         + centres[:, None]
         + moves[..., None, 3:]
     )
-    heat = maps.log_heat(poses[..., :2] / poses[..., 2:] * depth[:, None])
+    heat = maps.log_scores(poses[..., :2] / poses[..., 2:] * depth[:, None])
     both_sides = heat[..., :6] + heat[..., 6:]
 
     def loss(logs: FloatArray) -> float:

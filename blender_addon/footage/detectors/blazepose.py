@@ -24,7 +24,7 @@ _LEFT = {"eye": 2, "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 
 _LEFT |= {"thumb": 21, "hip": 23, "knee": 25, "ankle": 27, "heel": 29, "toe": 31}
 _INDEX = {"nose": 0} | {f"left_{name}": i for name, i in _LEFT.items()}
 _INDEX |= {f"right_{name}": i + (3 if name == "eye" else 1) for name, i in _LEFT.items()}
-_LANDMARKS = np.array([_INDEX[name] for name in KEYPOINTS.names])
+LANDMARKS = np.array([_INDEX[name] for name in KEYPOINTS.names])
 _CENTRE, _TOP = 33, 34  # two more landmarks, which frame the body
 
 _PERSON_CELLS, _LANDMARK_CELLS, _HEAT_CELLS = 224, 256, 64
@@ -51,7 +51,7 @@ def _peaks(logits: FloatArray, box: Box) -> FloatArray:
 
 
 def _channels(box: Box) -> IntArray:
-    return _LANDMARKS[KEYPOINTS.opposite] if box.mirrored else _LANDMARKS
+    return LANDMARKS[KEYPOINTS.opposite] if box.mirrored else LANDMARKS
 
 
 def _framing(centre: FloatArray, top: FloatArray) -> Box:

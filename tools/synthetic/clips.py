@@ -1,6 +1,6 @@
-"""Films held-out motion as ordinary videos. As a command, it makes the demo clip.
+"""Films held-out motion as ordinary videos. As a command, it makes a demo clip.
 
-python -m tools.studio.clips MOCAP_FOLDER blender_addon/demo/demo.mp4
+python -m tools.synthetic.clips MOCAP_FOLDER blender_addon/demo/demo.mp4
 """
 
 import argparse
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 from numpy.random import Generator
 
 from solocap.blender_addon.footage.readers.video import write_video
@@ -18,13 +19,13 @@ from solocap.core.geometry.arrays import FloatArray, IntArray, length
 
 from ..motion_data.corpus import cached_corpus
 from ..motion_data.sources import RATE
-from .figures import MakeHuman
-from .renderer import Renderer
-from .twist import share_twist
+from .figures import MakeHuman, skinning_matrices
+from .renderer import draw_lights, render, sample_surfaces, stack_meshes
 from .wardrobe import dress
 
 _LENS = Lens(35.0, (1280, 960))  # drawn at this size, and halved to smooth the edges
-_TILE, _DETAIL = 0.75, 0.003  # metres
+_POINTS = 400_000  # on the character
+_TILE, _INSET = 0.75, 0.001  # metres
 # The jumping jacks that open CMU take 14_06, a held-out subject, by their place in the corpus.
 _DEMO_FRAMES, _DEMO_SEED = slice(93705, 93825), 7
 
@@ -33,7 +34,7 @@ class Stage:
     """A tiled floor before a camera on a tripod."""
 
     def __init__(self) -> None:
-        self._people, self._renderer = MakeHuman(), Renderer(*_LENS.image_size)
+        self._people = MakeHuman()
 
     def film(
         self, body: Body, root: FloatArray, rotations: FloatArray, path: Path, rng: Generator
@@ -44,25 +45,25 @@ class Stage:
         places -= (*middle[:2], np.percentile(places[:, SOLES, 2].min(1), 30))
         eye = np.array([0, -3.0 - 1.8 * length(root[:, :2] - middle[:2]).max(), 1.4])
         axes = rot.camera_axes(0.95 * rot.Z - eye, rot.Z)
-        self._renderer.cast(
-            dress(self._people.figure(body, rng), body, _DETAIL, rng), body, axes[:, 2], rng
-        )
-        room = _room(eye, axes)
+        character = dress(self._people.figure(body, rng), body, rng)
+        surfaces = sample_surfaces(stack_meshes([character], rng), _POINTS, _INSET)
+        lights = torch.from_numpy(draw_lights(axes[None, :, 2], rng)).float()
+        room, (width, height) = _room(eye, axes), _LENS.image_size
 
         def picture(points: FloatArray, turned: FloatArray) -> IntArray:
             shade = np.full(room.shape[:2], 255, "u1")
-            for spot, height in zip(
-                _LENS.project((points * (1, 1, 0) - eye) @ axes.T), points[:, 2]
-            ):
-                if height < 1.0:
-                    cv2.ellipse(shade, spot.astype(int), (45, 14), 0, 0, 360, (190,), -1)
-            behind = cv2.multiply(room, cv2.merge([cv2.blur(shade, (45, 21))] * 3), scale=1 / 255)
-            image = self._renderer.draw(
-                (points - eye) @ axes.T, axes @ turned, _LENS.pixels, behind
-            )
+            for spot in _LENS.project((points[points[:, 2] < 1.0] * (1, 1, 0) - eye) @ axes.T):
+                cv2.ellipse(shade, spot.astype(int), (45, 14), 0, 0, 360, (190,), -1)
+            behind = room * (cv2.blur(shade, (45, 21))[..., None] / np.float32(255))
+            seen = (points - eye) @ axes.T
+            skins = skinning_matrices(body, seen - seen[0, 2] * rot.Z, axes @ turned)
+            cameras = torch.tensor([[seen[0, 2], 2 * _LENS.pixels / width]]).float()
+            square = render(surfaces, torch.from_numpy(skins)[None, None], lights, cameras, width)
+            figure = square[0, :, (width - height) // 2 :][:, :height].permute(1, 2, 0).numpy()
+            image = (255 * figure[..., :3] + (1 - figure[..., 3:]) * behind).astype("u1")
             return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
-        write_video(map(picture, places, share_twist(rotations)), RATE, path)
+        write_video(map(picture, places, rotations), RATE, path)
 
 
 def _room(eye: FloatArray, axes: FloatArray) -> IntArray:

@@ -22,13 +22,12 @@ class Character:
 
 
 def any_colour(rng: Generator) -> FloatArray:
-    """As people wear them: often black, grey or white."""
+    """A random colour as people wear them, which is often black, grey or white."""
     saturation = rng.choice([rng.uniform(0, 0.15), rng.uniform(0.2, 0.9)])
     return np.array(colorsys.hsv_to_rgb(rng.random(), saturation, 0.07 + 0.9 * rng.random() ** 1.5))
 
 
-def dress(figure: Figure, body: Body, detail: float, rng: Generator) -> Character:
-    """Vertices closer than `detail` metres merge, since rendering time goes by triangles."""
+def dress(figure: Figure, body: Body, rng: Generator) -> Character:
     vertices, parts = figure.vertices.copy(), figure.parts
     x, y, z = abs(vertices[:, 0]), vertices[:, 1], vertices[:, 2]
     skin = np.array([0.95, 0.75, 0.64]) ** rng.uniform(0.8, 1.8) * rng.uniform(0.4, 1.0)
@@ -56,6 +55,8 @@ def dress(figure: Figure, body: Body, detail: float, rng: Generator) -> Characte
         wear((z > bottom) & (x < cuff) & ~head, shirt, loose)
     if rng.random() < 0.8:
         wear(z < ankle[2] + rng.choice([0.0, 0.04, 0.2], p=[0.5, 0.4, 0.1]), any_colour(rng), 0.01)
+    if rng.random() < 0.1:  # gloves, up to a boxer's
+        wear(x > wrist[0] - rng.uniform(0, 0.08), any_colour(rng), rng.uniform(0.002, 0.035))
 
     eye = vertices[part("helper-l-eye")].mean(0)
     face = np.column_stack([x, y, z]) - eye
@@ -90,32 +91,11 @@ def dress(figure: Figure, body: Body, detail: float, rng: Generator) -> Characte
         shown.append(skirt[z[skirt].min(1) > rng.uniform(0.2, 0.7)])
     triangles = np.concatenate(shown)
     vertices += thickness[:, None] * _normals(vertices, triangles)
-    return _simplify(vertices, colours, figure.weights, triangles, detail)
+    return Character(vertices, _normals(vertices, triangles), colours, figure.weights, triangles)
 
 
 def _normals(vertices: FloatArray, triangles: IntArray) -> FloatArray:
     a, b, c = vertices[triangles.T]
-    normals = np.zeros_like(vertices)
-    np.add.at(normals, triangles, np.cross(b - a, c - a)[:, None])
+    faces = np.cross(b - a, c - a).repeat(3, 0)
+    normals = np.column_stack([np.bincount(triangles.ravel(), f, len(vertices)) for f in faces.T])
     return unit(normals)
-
-
-def _simplify(
-    vertices: FloatArray,
-    colours: FloatArray,
-    weights: FloatArray,
-    triangles: IntArray,
-    detail: float,
-) -> Character:
-    used = np.unique(triangles)
-    cells = np.floor(vertices[used] / detail).astype(int) @ (1, 1 << 10, 1 << 20)
-    _, first, cluster = np.unique(cells, return_index=True, return_inverse=True)
-    sums = np.zeros((len(first), 7))
-    np.add.at(sums, cluster, np.column_stack([vertices, colours])[used])
-    means = sums / np.bincount(cluster)[:, None]
-    triangles = cluster[np.searchsorted(used, triangles)]
-    triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(1)]
-    merged = means[:, :3]
-    return Character(
-        merged, _normals(merged, triangles), means[:, 3:], weights[used[first]], triangles
-    )

@@ -135,3 +135,16 @@ def _curl(hand: FloatArray, limb: int, rng: Generator) -> FloatArray:
     arm = radius - palm * hand[:, 2]
     along = np.minimum(hand[:, 0], knuckle) + arm * np.sin(turn)
     return np.column_stack([along, hand[:, 1], palm * (radius - arm * np.cos(turn))])
+
+
+def skinning_matrices(body: Body, places: FloatArray, rotations: FloatArray) -> FloatArray:
+    """(..., BONES, 3, 4), from the T-pose to a pose's sites and world rotations.
+
+    Each forearm takes half of its hand's twist, or the skinned wrist would wring itself thin.
+    """
+    forearms, hands = (rotations[..., paired(name), :, :] for name in ("ForeArm", "Hand"))
+    twist = rot.to_vector(rot.inverse(forearms) @ hands)[..., :1]
+    turns = rotations.copy()
+    turns[..., paired("ForeArm"), :, :] = forearms @ rot.from_vector(twist / 2 * rot.X)
+    shifts = places[..., : len(BONES), :] - rot.rotate(turns, body.rest[..., : len(BONES), :])
+    return np.concatenate([turns, shifts[..., None]], -1, dtype="f4")

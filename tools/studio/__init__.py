@@ -1,1 +1,0 @@
-"""Films motion on varied characters, to learn what the detector reports."""

@@ -1,0 +1,1 @@
+"""Synthetic data: rendered characters, and what the detector reports on them."""
