@@ -12,13 +12,13 @@ from pathlib import Path
 from ..motion_data.corpus import cached_corpus
 from ..synthetic.reels import Split, record_reels
 from . import bases, latent
+from .doubt import train_doubt
 from .examples import Examples, fit_noise_model
 from .extremities import train_extremities
-from .hypotheses import train_hypotheses
 from .proposal import train_proposal
 
 _REELS, _STEPS = 480, 12_000
-_PARTS = ("bases", "latent", "proposal", "extremities", "hypotheses", "parts")
+_PARTS = ("bases", "latent", "proposal", "extremities", "doubt", "parts")
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("--models", type=Path, default=Path(__file__).parents[2] / "core/models")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--reels", type=int, default=_REELS, help="of rendered shots")
-    parser.add_argument("--steps", type=int, default=_STEPS, help="of each network's optimiser")
+    parser.add_argument("--steps", type=int, default=_STEPS, help="of the proposal's optimiser")
     parser.add_argument("--start-from", type=Path, help="a proposal network to fine-tune")
     arguments = parser.parse_args()
     if arguments.reels < len(Split):
@@ -51,9 +51,9 @@ def main() -> None:
     if "proposal" in wanted:
         checks = {"held out": held_out.plain(), "held out, augmented": held_out.augmented(0)}
         train_proposal(examples(Split.TRAINING), checks, steps, arguments.start_from, proposal)
-    for part, train in (("extremities", train_extremities), ("hypotheses", train_hypotheses)):
+    for part, train in (("extremities", train_extremities), ("doubt", train_doubt)):
         if part in wanted:
-            train(examples(Split.CALIBRATION), held_out, proposal, steps, paths[part])
+            train(examples(Split.CALIBRATION), held_out, proposal, paths[part])
     if "parts" in wanted:
         latent.learn_part_weights(reels, paths["parts"])
 

@@ -14,7 +14,7 @@ from solocap.core.body import JOINTS, sites
 from solocap.core.evidence.keypoints import KEYPOINTS
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import BoolArray, FloatArray, fill_gaps, length, smooth
-from solocap.core.lifting.ambiguities import ARMS_SWAPPED, FACING_SWAPPED, LEGS_SWAPPED, swap
+from solocap.core.lifting.swaps import ARMS_SWAPPED, FACING_SWAPPED, LEGS_SWAPPED, swap
 
 from ..motion_data.procedural import drift
 from ..motion_data.shots import Shots

@@ -20,7 +20,7 @@ from .examples import Batch, Examples
 from .losses import Tensors
 from .parameters import load_weights, save_weights
 
-_WIDTH, _BATCH, _SHOTS = 128, 2048, 256
+_WIDTH, _BATCH, _STEPS, _SHOTS = 128, 2048, 6000, 256
 _INPUT_NOISE = 0.1  # all the characters come from one mesh, and the networks must not learn it
 _AXES = 12  # the leading inputs: the proposal's axes of the part and of its parent
 
@@ -54,9 +54,7 @@ def _degrees(axes: Tensor, true: Tensor) -> FloatArray:
     return np.degrees(rot.angle(found @ rot.inverse(wanted))).mean(1).round(1)
 
 
-def train_extremities(
-    examples: Examples, held_out: Examples, proposal: Path, steps: int, output: Path
-) -> None:
+def train_extremities(examples: Examples, held_out: Examples, proposal: Path, output: Path) -> None:
     torch.manual_seed(0)
     inputs, true = _gather(examples, proposal)
     parts, sizes = len(EXTREMITIES), (inputs.shape[-1], _WIDTH)
@@ -65,8 +63,8 @@ def train_extremities(
     weights["leave"] = torch.zeros(parts, _WIDTH, 6)
     weights = {name: each.to(DEVICE).requires_grad_() for name, each in weights.items()}
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps)
-    for _ in range(steps):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=_STEPS)
+    for _ in range(_STEPS):
         rows = torch.randint(inputs.shape[1], (_BATCH,), device=DEVICE)
         noisy = inputs[:, rows]
         noisy[..., _AXES:] += _INPUT_NOISE * torch.randn_like(noisy[..., _AXES:])

@@ -13,7 +13,7 @@ from solocap.core.body import JOINTS, LIMBS, TORSO, torso_axes
 from solocap.core.evidence.keypoints import KEYPOINTS
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import FloatArray, IntArray, dot, length, ramp, smooth
-from solocap.core.lifting.ambiguities import find_swaps, swap
+from solocap.core.lifting.swaps import find_swaps, swap
 
 from ..motion_data.procedural import drift
 from .augmentation import CONFIDENCE, DEPTHS, SCORES, XY, Projection
