@@ -41,7 +41,7 @@ def drift(rng: Generator, shape: tuple[int, ...], frames: float) -> FloatArray:
 
 def animate_arms(local: FloatArray, rng: Generator) -> None:
     """Replaces the arms in one shot's local rotations (frames, BONES, 3, 3) by keyed ones."""
-    style = [_boxing, _gestures, _two_handed][rng.choice(3, p=[0.42, 0.36, 0.22])]
+    style = [_boxing, _gestures, _two_handed][rng.choice(3, p=[0.55, 0.33, 0.12])]
     keys = style(len(local), rng)
     poses = np.stack([_interpolated(each, len(local)) for each in keys], 1)
     wrists, poles = poses[..., :3] * _SIDES, poses[..., 3:] + (0.6, 0.3, -0.7)

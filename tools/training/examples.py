@@ -26,8 +26,8 @@ _Arrays = TypeVar("_Arrays", Shots, Detections, Projection)
 # Shots in a batch. Some of the detected ones lose their hints, and stand for keypoint files too.
 _DETECTED, _FILES, _UNHINTED = 216, 40, 10
 BATCH = _DETECTED + _FILES
-# A batch takes one of so many rendered shots, or they would be learned by heart, up to a limit.
-_SHOTS_A_USE, _MOST_RENDERED = 200, 180
+# A batch takes one of so many rendered shots, or they would be learned by heart, within limits.
+_SHOTS_A_USE, _FEWEST_RENDERED, _MOST_RENDERED = 200, 16, 180
 _MOST_DONORS, _MOST_CHECKED = 1500, 1500  # shots that the noise model is fitted to, and in a check
 _FOCAL_DOUBT = 0.35  # log; how wrong the first guess at a lens may be
 _UP_TOLD, _UP_DOUBT = 0.7, (0.02, 0.02, 0.035)  # how often up is given, and how wrong, in radians
@@ -89,7 +89,7 @@ class Examples:
     def augmented(self, number: int, shots_a_use: int = _SHOTS_A_USE) -> Batch:
         """Rendered shots, fresh ones through the noise model, and fresh ones as keypoint files."""
         rng = default_rng([self._split.value, number])
-        count = min(max(len(self) // shots_a_use, 8), _MOST_RENDERED)
+        count = min(max(len(self) // shots_a_use, _FEWEST_RENDERED), _MOST_RENDERED)
         rendered, seen = self.rendered(count, rng)
         odd = np.append(np.zeros(_DETECTED - count, bool), rng.random(_FILES) < 0.6)
         fresh = film(self._drawer.seeded(rng).perform(draw_proportions(odd, rng), WINDOW), rng)

@@ -16,11 +16,11 @@ WEIGHTS = {
     "steps": 0.7,
     "acceleration": 0.25,
     "speed": 0.4,
-    "lengths": 0.25,
+    "lengths": 0.2,
     "directions": 0.05,
     "bends": 0.03,
-    "reach": 0.03,
-    "flexion": 0.01,
+    "reach": 0.045,
+    "flexion": 0.015,
     "shift": 0.25,
     "depth": 0.15,
     "depth steps": 0.3,
@@ -36,7 +36,12 @@ _AXES_WORTH = torch.tensor(
     [1.0 if bone.endswith(("Head", "Hand", "Foot", "Hips")) else 0.4 for bone in BONES],
     device=DEVICE,
 )
+_BEYOND_ROOT = torch.tensor([0.0, 1.0, 1.0], device=DEVICE)  # of the joints of a limb
 _WORKING, _NEAR_EXTREME = 0.7, 0.2  # radians: a limb's least range in a window, and from its end
+# In fine-tuning: the share of its weight with which each output is held to the first network's.
+_RETAINED = {"joints": 0.5, "axes": 0.4, "depth": 0.6, "velocity": 0.4, "up": 0.6}
+_RETAINED |= {"contacts": 0.2, "proportions": 0.6}
+_RETAINED_WORKING = 0.25  # of that, for the joints of a limb that bends and stretches
 _BENT, _FAST = 1.0, 0.1  # radians, and metres a frame
 
 
@@ -119,6 +124,30 @@ def losses(out: Tensors, true: Tensors) -> Tensors:
         "proportions": (out["proportions"] - true["proportions"]).abs().mean(),
         "errors": surprise[0] + 0.5 * surprise[1],
     }
+
+
+def retained(out: Tensors) -> Tensors:
+    """The outputs that `retention` compares with, under the names that they have in a batch."""
+    return {f"first {name}": out[name] for name in _RETAINED}
+
+
+def retention(out: Tensors, true: Tensors) -> Tensor:
+    """The distance from the answers of the network that is being fine-tuned (distillation).
+
+    Distances are not squared, so an answer moves only where the examples agree that it is wrong.
+    The small gains that the noise model alone allows would be losses on the real detector.
+    """
+    change = {name: out[name] - true[f"first {name}"] for name in _RETAINED}
+    least, most = _bends(functional.normalize(limb_bones(true["joints"]), dim=-1)).aminmax(dim=1)
+    loose = (most - least > _WORKING)[:, None, :, None] * _BEYOND_ROOT
+    weights = 1 - (1 - _RETAINED_WORKING) * loose.flatten(-2)
+    sizes = {name: norm(change[name]) for name in ("depth", "velocity", "up")} | {
+        "joints": norm(change["joints"]) * weights,
+        "axes": norm(change["axes"].flatten(-2)) * _AXES_WORTH,
+        "contacts": change["contacts"].abs(),
+        "proportions": change["proportions"].abs(),
+    }
+    return torch.stack([WEIGHTS[n] * _RETAINED[n] * size.mean() for n, size in sizes.items()]).sum()
 
 
 def figures(out: Tensors, true: Tensors) -> dict[str, float]:

@@ -14,7 +14,7 @@ from solocap.core.lifting.network import forward
 
 from ..synthetic.devices import DEVICE, ON_GPU, in_workers, joined, quick_products
 from .examples import BATCH, Batch, Examples
-from .losses import WEIGHTS, Tensors, figures, losses
+from .losses import WEIGHTS, Tensors, figures, losses, retained, retention
 from .parameters import WIDTH, Parameters, load_weights, save_weights
 
 _BATCH, _RATE, _LATER_RATE, _DECAY = 512 if ON_GPU else 64, 3e-3, 8e-4, 0.1
@@ -36,7 +36,7 @@ def _replayed(first: Tensors, fresh: Iterator[Tensors]) -> Iterator[Tensors]:
         for _ in range(_STEPS_A_BATCH):
             rows = torch.randint(min(written, _CAPACITY), (_BATCH,), device=DEVICE)
             yield {name: each[rows] for name, each in buffer.items()}
-        arrived = joined([next(fresh)])
+        arrived = next(fresh)
 
 
 def train_proposal(
@@ -57,9 +57,17 @@ def train_proposal(
             print(label, *(f"{n} {v}" for n, v in scores.items()), flush=True)
         save_weights(weights, output)
 
-    fresh = in_workers(examples.augmented, range(_FIRST_BATCHES + steps // _STEPS_A_BATCH))
+    def answered(batch: Tensors) -> Tensors:
+        batch = joined([batch])
+        if teacher:
+            batch |= retained(forward(teacher, batch["features"], functional.silu))
+        return batch
+
+    teacher = joined([load_weights(start)]) if start else None
+    numbers = range(_FIRST_BATCHES + steps // _STEPS_A_BATCH)
+    fresh = map(answered, in_workers(examples.augmented, numbers))
     first = joined(islice(fresh, _FIRST_BATCHES))
-    parameters = Parameters(first["features"], load_weights(start) if start else None)
+    parameters = Parameters(first["features"], teacher)
     free = list(parameters.free.values())
     optimiser = SOAP(
         free,
@@ -76,8 +84,9 @@ def train_proposal(
     for step, batch in zip(range(1, steps + 1), _replayed(first, fresh)):
         with quick_products():
             optimiser.zero_grad()
-            terms = losses(forward(parameters.weights(), batch["features"], functional.silu), batch)
-            torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()
+            out = forward(parameters.weights(), batch["features"], functional.silu)
+            terms = [WEIGHTS[name] * term for name, term in losses(out, batch).items()]
+            torch.stack([*terms, retention(out, batch)] if teacher else terms).sum().backward()
             torch.nn.utils.clip_grad_norm_(free, 0.5)
             optimiser.step()
         schedule.step()
