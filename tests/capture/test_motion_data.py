@@ -1,12 +1,24 @@
-"""Training data from BVH files on any skeleton."""
+"""Training motion, from BVH files on any skeleton and from procedures."""
 
 import numpy as np
 import pytest
 
-from solocap.core.body import LIMBS, SKELETON, SOLES, Body
+from solocap.core.body import (
+    ARMS,
+    BONES,
+    CONTACTS,
+    JOINTS,
+    LIMBS,
+    SKELETON,
+    SOLES,
+    Body,
+    limb_bones,
+    paired,
+)
 from solocap.core.geometry import rotations as rot
-from solocap.core.geometry.arrays import unit
+from solocap.core.geometry.arrays import dot, length, unit
 from tools.motion_data.corpus import build
+from tools.motion_data.procedural import animate_arms, vary_footwork
 from tools.motion_data.shots import ShotDrawer
 
 
@@ -59,3 +71,33 @@ def test_real_bvh_files_give_upright_shots_that_repeat(shared):
     assert np.array_equal(first.places, again.places)
     assert np.median((first.rotations[:, :, 0, :, 2] * first.up).sum(-1)) > 0.9
     assert first.places[..., 2].min() > 0.3
+
+
+def at_rest(shots, frames=48):
+    return np.tile(np.eye(3), (shots, frames, len(BONES), 1, 1))
+
+
+def test_procedural_arms_strike_fast_and_straight_and_also_stay_bent():
+    local, rng = at_rest(60), np.random.default_rng(0)
+    for shot in local:
+        animate_arms(shot, rng)
+    places = Body.standard().place(SKELETON.to_world(local))
+    upper, lower = np.moveaxis(unit(limb_bones(places[:, :, JOINTS]))[:, :, ARMS], -2, 0)
+    opening = np.degrees(np.arccos(-dot(upper, lower).clip(-1, 1)))
+    speed = 30 * length(np.diff(places[:, :, paired("Hand")], axis=1)).max(1)
+    strikes = (opening.min(1) < 80) & (opening.max(1) > 160) & (speed > 3)
+    assert strikes.mean() > 0.2
+    assert (opening.max(1) < 130).mean() > 0.1
+
+
+def test_a_sitters_lifted_feet_lose_their_contact():
+    rotations = at_rest(20)
+    rotations[:, :, paired("UpLeg")] = rot.from_vector(-np.pi / 2 * rot.X)
+    root, contacts = np.zeros((20, 48, 3)), np.zeros((20, 48, len(CONTACTS)))
+    contacts[..., :4] = contacts[..., -1] = 1
+    before = Body.standard().place(rotations)[:, :, SOLES, 2]
+    vary_footwork(root, rotations, contacts, np.random.default_rng(0))
+    rise = root[..., 2:] + Body.standard().place(rotations)[:, :, SOLES, 2] - before
+    lifted = rise[..., 1::2] > 0.05
+    assert lifted.mean() > 0.05
+    assert contacts[..., 1:4:2][lifted].max() == 0

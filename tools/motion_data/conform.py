@@ -55,7 +55,7 @@ def conform(recording: Recording) -> tuple[FloatArray, FloatArray]:
     # Marker fits leave many subjects standing with knees bent by 30 degrees. A network would learn
     # that crouch, and give it to everyone who faces the camera.
     excess = np.percentile(_bends(rotations), 3, axis=0) - _STRAIGHTEST
-    return root + extend_limbs(rotations, excess.clip(0, _MOST_EXCESS)), rotations
+    return root + _extend_limbs(rotations, excess.clip(0, _MOST_EXCESS)), rotations
 
 
 def _bends(rotations: FloatArray) -> FloatArray:
@@ -63,7 +63,7 @@ def _bends(rotations: FloatArray) -> FloatArray:
     return rot.twist(rot.inverse(upper) @ lower, HINGE_AXES)
 
 
-def extend_limbs(rotations: FloatArray, excess: FloatArray) -> FloatArray:
+def _extend_limbs(rotations: FloatArray, excess: FloatArray) -> FloatArray:
     """Straightens the limbs in place, and returns the shift of the hips that keeps the feet put.
 
     `rotations` are (..., frames, BONES, 3, 3). A limb that is nearly straight opens by `excess`

@@ -25,6 +25,7 @@ _TWINS = {64: 63, 73: 70, 123: 70, 84: 74, 139: 77, 102: 78, 122: 83, 117: 85, 1
 _TWINS |= {105: 91, 103: 93, 141: 106}
 _SHORTEST_CLIP = 30
 _POSE_KINDS = 300
+_SEAT, _SEATED_WEIGHT = 0.35, 2.0  # the least height of a sitter's hips, and what sitting adds
 _RARITY = 0.6  # 0 samples every frame alike; 1, every kind of pose
 _FAST, _FAST_WEIGHT = (2.5, 5.5), 2.5  # m/s of a wrist or ankle about the hips, and what it adds
 
@@ -36,7 +37,7 @@ class Corpus:
     contacts: FloatArray  # (frames, CONTACTS), 0..1
     clips: IntArray  # (frames, 2), the first and last frame of the clip that holds each frame
     held_out: BoolArray  # (frames,), about a twelfth of the subjects
-    weights: FloatArray  # (frames,), higher for rare poses and fast limbs
+    weights: FloatArray  # (frames,), higher for rare poses, fast limbs and sitting
 
     def chances(self, held_out: bool) -> FloatArray:
         """Cumulative sampling chances over one side of the split."""
@@ -80,13 +81,15 @@ def _clips_of(path: Path) -> list[tuple[FloatArray, ...]]:
         places = root[clip, None] + about_hips
         speed = length(np.gradient(about_hips[:, LIMBS[:, 2]], axis=0)).max(1) * RATE
         fast = smooth(maximum_filter1d(ramp(speed, *_FAST), 15), 4)
+        contacts = _contacts(places, rotations[clip])
+        seated = contacts[:, -1] * (places[:, 0, 2] > _SEAT)
         clips.append(
             (
                 root[clip],
                 rot.continuous(rot.to_quaternion(SKELETON.to_local(rotations[clip]))).astype("f4"),
-                _contacts(places, rotations[clip]),
+                contacts,
                 np.full(len(places), _is_held_out(recording.subject)),
-                recording.weight * (1 + _FAST_WEIGHT * fast),
+                recording.weight * (1 + _FAST_WEIGHT * fast) * (1 + _SEATED_WEIGHT * seated),
                 _pose_features(places, rotations[clip, 0]),
             )
         )

@@ -171,7 +171,8 @@ def vary_footwork(
     travel = (root[:, -1] - root[:, 0]) * (1, 1, 0)
     climbs = upright & (length(travel) > 0.7) & (length(travel) < 2.6) & (rng.random(count) < 0.14)
     tiptoes = upright & (length(travel) < 0.4) & (rng.random(count) < 0.12)
-    swings = (contacts[..., 8].min(1) > 0.5) & (rng.random(count) < 0.4)
+    seated = ramp(smooth(contacts[..., 8] * (rotations[:, :, 0, 2, 2] > 0.5), 3, axis=1), 0.3, 0.8)
+    swings = (seated.mean(1) > 0.25) & (rng.random(count) < 0.6)
 
     slope = unit(travel) * (climbs * rng.uniform(0.2, 0.6, count))[:, None]
     slope *= rng.choice([-1, 1], (count, 1))
@@ -190,7 +191,7 @@ def vary_footwork(
     contacts[..., [0, 2]] *= ramp(pitch, 0.3, 0.12)
     rise = shifts[..., 2].min(-1, keepdims=True) * tiptoes[:, None, None] * rot.Z
 
-    lift = pulses * (swings * rng.uniform(0.05, 0.3, count))[:, None, None]
+    lift = pulses * seated[..., None] * (swings * rng.uniform(0.05, 0.3, count))[:, None, None]
     ahead = -rotations[:, :, :1, :, 1] * (1, 1, 0) * rng.uniform(0, 1.2, (count, 1, 1, 1))
     shifts += lift[..., None] * (rot.Z + ahead)
     contacts[..., :4] *= ramp(lift, 0.03, 0.01).repeat(2, -1)

@@ -21,7 +21,6 @@ from solocap.core.body import (
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import BoolArray, FloatArray, ramp, smooth, unit
 
-from .conform import extend_limbs
 from .corpus import Corpus
 from .procedural import animate_arms, drift, vary_footwork
 
@@ -46,8 +45,6 @@ _WANDERING = [
 ]
 _ARMS = paired("Shoulder", "Arm", "ForeArm", "Hand")
 _KEYED_ARMS = 0.3  # share of the shots whose arms are procedural
-# Radians by which a limb may be straightened. The corpus was filtered, which blunts extension.
-_EXTENSION = 0.22
 
 
 @dataclass(frozen=True)
@@ -121,10 +118,6 @@ class ShotDrawer:
             animate_arms(local[shot], rng)
         contacts[keyed, :, 4:6] = 0
         rotations = SKELETON.to_world(_move_collar_bones(local, rng))
-
-        extension = rng.uniform(-0.4, 1, (count, 1, 2)).clip(0)[..., [0, 1, 0, 1]] * _EXTENSION
-        extension[keyed, :, 1::2] = 0
-        root += extend_limbs(rotations, extension)
         vary_footwork(root, rotations, contacts, rng)
         root *= proportions[..., _LEGS].mean(-1, keepdims=True)
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from solocap.core.body import BONES, LIMBS
+from solocap.core.body import BONES, LIMB_NAMES, LIMBS
 
 from ..synthetic.devices import DEVICE
 
@@ -19,8 +19,8 @@ WEIGHTS = {
     "lengths": 0.2,
     "directions": 0.05,
     "bends": 0.03,
-    "reach": 0.045,
-    "flexion": 0.015,
+    "reach": 0.03,
+    "flexion": 0.012,
     "shift": 0.25,
     "depth": 0.15,
     "depth steps": 0.3,
@@ -37,11 +37,13 @@ _AXES_WORTH = torch.tensor(
     device=DEVICE,
 )
 _BEYOND_ROOT = torch.tensor([0.0, 1.0, 1.0], device=DEVICE)  # of the joints of a limb
-_WORKING, _NEAR_EXTREME = 0.7, 0.2  # radians: a limb's least range in a window, and from its end
+# Knees bend and stretch in every step, and would drown the rare strikes.
+_LIMB_WORTH = torch.tensor([0.3 if "leg" in name else 1.0 for name in LIMB_NAMES], device=DEVICE)
+_AROUND = 10  # frames on each side, over which a limb's range is taken
+_WORKING, _NEAR_EXTREME = 0.6, 0.25  # radians: the range from which a limb works, and from its end
 # In fine-tuning: the share of its weight with which each output is held to the first network's.
-_RETAINED = {"joints": 0.5, "axes": 0.4, "depth": 0.6, "velocity": 0.4, "up": 0.6}
+_RETAINED = {"joints": 0.7, "axes": 0.5, "depth": 0.6, "velocity": 0.5, "up": 0.6}
 _RETAINED |= {"contacts": 0.2, "proportions": 0.6}
-_RETAINED_WORKING = 0.25  # of that, for the joints of a limb that bends and stretches
 _BENT, _FAST = 1.0, 0.1  # radians, and metres a frame
 
 
@@ -60,10 +62,19 @@ def _bends(directions: Tensor) -> Tensor:
     return 2 * torch.atan2(norm(upper - lower), norm(upper + lower))
 
 
+def _extremes(bends: Tensor) -> tuple[Tensor, Tensor]:
+    """The least and the most of `bends` (windows, frames, limbs) in the frames around each."""
+    less, most = (
+        functional.max_pool1d(each.mT, 2 * _AROUND + 1, 1, _AROUND).mT for each in (-bends, bends)
+    )
+    return -less, most
+
+
 def _near_least(bends: Tensor) -> Tensor:
     """Weights (windows, frames, limbs) on the moments when a working limb has its least value."""
-    least, most = bends.aminmax(dim=1, keepdim=True)
-    return (1 - (bends - least) / _NEAR_EXTREME).relu() * (most - least > _WORKING)
+    least, most = _extremes(bends)
+    working = (most - least - _WORKING).clamp(0, 1) * _LIMB_WORTH
+    return (1 - (bends - least) / _NEAR_EXTREME).relu() * working
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:
@@ -136,11 +147,12 @@ def retention(out: Tensors, true: Tensors) -> Tensor:
 
     Distances are not squared, so an answer moves only where the examples agree that it is wrong.
     The small gains that the noise model alone allows would be losses on the real detector.
+    A limb that works is let go.
     """
     change = {name: out[name] - true[f"first {name}"] for name in _RETAINED}
-    least, most = _bends(functional.normalize(limb_bones(true["joints"]), dim=-1)).aminmax(dim=1)
-    loose = (most - least > _WORKING)[:, None, :, None] * _BEYOND_ROOT
-    weights = 1 - (1 - _RETAINED_WORKING) * loose.flatten(-2)
+    least, most = _extremes(_bends(functional.normalize(limb_bones(true["joints"]), dim=-1)))
+    working = (most - least - _WORKING).clamp(0, 1) * _LIMB_WORTH
+    weights = 1 - (working[..., None] * _BEYOND_ROOT).flatten(-2)
     sizes = {name: norm(change[name]) for name in ("depth", "velocity", "up")} | {
         "joints": norm(change["joints"]) * weights,
         "axes": norm(change["axes"].flatten(-2)) * _AXES_WORTH,
