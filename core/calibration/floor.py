@@ -9,8 +9,8 @@ from ..geometry.arrays import FloatArray, length, ramp, runs
 from ..lifting.contacts import STANCE, stances
 
 _ON_FLOOR = (0.16, 0.07)  # a contact's height, from surely not on the floor to surely on it
-_STEEPEST = 0.13  # the slope between two footprints that errors of up and depth can explain
-_STEP = (0.04, 0.07)  # metres above that slope, from surely no step to surely one
+_STEEPEST = 0.03  # the slope between two footprints that an error in up explains
+_STEP = (0.085, 0.1)  # metres above that slope, from surely no step to surely one
 _PRINTS_AROUND = 4
 _ERROR = 0.04  # metres, of a contact's height
 _STANCE_FRAMES = 4  # a longer stance says no more about the floor
