@@ -94,7 +94,7 @@ def _searched(take: Take) -> Take:
         return with_search(take, [0])
     if (take.settings.quality, search) == ("draft", "auto"):
         return take
-    lifting, detected = take.performance.lifting, take.evidence.track.visibility_depth.any()
+    lifting, detected = take.performance.lifting, bool(take.evidence.track.visibility_depth.any())
     seen = enough_joints(lifting.image.confidence)
     return with_search(take, frames_to_search(search, seen, lifting.doubt, detected))
 

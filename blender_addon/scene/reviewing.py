@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import Any
 
 import bpy
 import numpy as np
@@ -60,7 +61,7 @@ class _Survey:
 
 # The panel asks on every redraw, so the last of each is kept, by what it was made from.
 _surveys: dict[str, _Survey] = {}
-_timings: dict[tuple[str | bytes, ...], Timing] = {}
+_timings: dict[tuple[object, ...], Timing] = {}
 
 
 def catch_up(rig: bpy.types.Object, action: bpy.types.Action) -> None:
@@ -270,7 +271,7 @@ class Review:
         end = float(self.take.timeline.seconds(len(self.take.timeline) - 1))
         return next(own, Adjustment(0.0, end, None))
 
-    def adjust(self, **offsets: float) -> str:
+    def adjust(self, **offsets: Any) -> str:
         old, edits = self.adjustment, self.take.performance.edits
         if (new := replace(old, **offsets)) == old:
             raise NothingChanged("these are the offsets that the take already has")
@@ -339,7 +340,7 @@ class Review:
                 action, notes = shown.action, [_applied(update)]
             else:
                 action, rig, notes = self._variant(shown, take, keying, rig, standard, keep_edits)
-            if rig != self.playing.rig and rig.visible_get():
+            if rig and rig != self.playing.rig and rig.visible_get():
                 activate(context, rig)
         if shown.rig != self.playing.rig:
             notes.append(f"resized a copy, because other actions need {self.playing.rig.name}")

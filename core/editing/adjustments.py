@@ -50,8 +50,7 @@ def adjusted(poses: Poses, edit: Adjustment) -> Poses:
     joints[:, ENDS[LEGS]] += edit.stance_width / 2 * _OUTWARD * across
     joints[:, MIDDLES[LEGS]] += edit.stance_width / 4 * _OUTWARD * across
     moved = dot(joints - old, joints - old)[:, LIMB_JOINTS].any(-1)
-    limbs = (joints[:, each] for each in (TORSO, MIDDLES, ENDS))
-    bent = reach_for(*limbs, length(limb_bones(old)))
+    bent = reach_for(joints[:, TORSO], joints[:, MIDDLES], joints[:, ENDS], length(limb_bones(old)))
     joints[:, LIMB_JOINTS[:, 1:]] = np.where(
         moved[..., None, None], bent, old[:, LIMB_JOINTS[:, 1:]]
     )

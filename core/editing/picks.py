@@ -30,8 +30,7 @@ def shot_at(take: Take, frame: int) -> slice:
 def offered_poses(take: Take, frame: int, limb: int | None) -> FloatArray:
     """A frame's candidates (n, JOINTS, 3), followed by what the search has found there."""
     lifting, finds = take.performance.lifting, take.performance.finds
-    found = finds.at(frame, limb)
-    found = [with_limb(lifting.joints[frame], *each) for each in found[:MOST_FINDS]]
+    found = [with_limb(lifting.joints[frame], *each) for each in finds.at(frame, limb)[:MOST_FINDS]]
     return np.array([*candidates_at(lifting, frame, limb), *found])
 
 

@@ -120,7 +120,7 @@ class _Poser:
 
     def _move_limb(self, limb: int, in_picture: bool) -> None:
         root, middle, end = LIMBS[limb]
-        below = (SKELETON.lineage[:, end] > 0).nonzero()[0]
+        below = np.flatnonzero(SKELETON.lineage[:, end]).tolist()
         goals = {site: self.goals[site] for site in (middle, end) if site in self.goals}
         for site in (site for site in below if site in self.goals):  # such as the toes
             goals.setdefault(end, self.goals[site] + self.shown[end] - self.shown[site])

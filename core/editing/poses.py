@@ -113,12 +113,12 @@ def edited_poses(
 
     unedited, poses = poses, poses[np.arange(len(poses))]
     poses = _moved(poses, _blended([c for c in whole if type(c.pick) is Pick], poses.joints))
-    for edit in (edit for edit in edits if isinstance(edit, Adjustment)):
-        poses = adjusted(poses, edit)
+    for adjustment in (edit for edit in edits if isinstance(edit, Adjustment)):
+        poses = adjusted(poses, adjustment)
     joints = _blended([c for c in whole if type(c.pick) is Pin], poses.joints)
     joints = _blended([c for c in courses if c.pick.limb is not None], joints)
-    for edit in (edit for edit in edits if isinstance(edit, Interpolation)):
-        _interpolate_limb(joints, edit, run)
+    for interpolation in (edit for edit in edits if isinstance(edit, Interpolation)):
+        _interpolate_limb(joints, interpolation, run)
     poses = _moved(poses, joints)
 
     for course in (c for c in courses if c.pick.pose and type(c.pick) is Pick):
@@ -163,7 +163,7 @@ def _interpolate_limb(joints: FloatArray, edit: Interpolation, run: _Run) -> Non
         return
     axes = torso_axes(joints)
     bones = limb_bones(joints)[:, limb] @ axes
-    share = ease((at - ends[0]) / max(ends[-1] - ends[0], 1))[:, None, None]
+    share = ease((at - ends[0]) / max(int(ends[-1] - ends[0]), 1))[:, None, None]
     start, end = bones[ends[0]], bones[ends[-1]]
     turns = rot.from_vector(rot.to_vector(rot.between(start, end)) * share)
     bones = (rot.rotate(turns, unit(start)) * length(bones[at])[..., None]) @ rot.inverse(axes[at])

@@ -20,7 +20,7 @@ _STEADY_FRAMES = 1.0
 def _distances(take: Take, pick: Pick) -> FloatArray:
     """How unlike each frame is to the pick's own. Below 1 it is the same moment again."""
     lifting, at = take.performance.lifting, take.timeline.frame(pick.time)
-    limbs = slice(None) if pick.limb is None else [pick.limb_index]
+    limbs = slice(None) if (limb := pick.limb_index) is None else slice(limb, limb + 1)
     joints = np.union1d(TORSO, LIMB_JOINTS[limbs])
     points = smooth(centred(lifting.image.points[:, joints]), _STEADY_FRAMES)
     seen = lifting.image.confidence[:, joints].clip(0.05, 0.5)

@@ -10,7 +10,7 @@ from ..evidence.virtual_camera import aim_at
 from ..geometry import rotations as rot
 from ..geometry.arrays import BoolArray, FloatArray, fill_gaps, runs, unit
 from ..models import weights_of
-from .contacts import free_hanging_feet
+from .contacts import free_hanging_feet, free_moving_feet
 from .extremities import EXTREMITIES, refine_extremities
 from .network import WINDOW, Proposal, features, forward, joint_errors
 from .occlusion import rest_unseen
@@ -48,7 +48,8 @@ def propose(observations: Observations, up: FloatArray | None, thorough: bool) -
         velocity_error / 10,
         up_error,
     )
-    return rest_unseen(free_hanging_feet(proposal, camera), observations.confidence)
+    proposal = free_moving_feet(free_hanging_feet(proposal, camera), camera, observations)
+    return rest_unseen(proposal, observations.confidence)
 
 
 def _flip_test(observations: Observations, up: FloatArray, hop: int) -> dict[str, FloatArray]:

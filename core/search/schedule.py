@@ -35,7 +35,7 @@ class Finds:
 
     @classmethod
     def none(cls) -> "Finds":
-        return cls(*np.zeros((3, 0), int), np.zeros((0, 2, 3)))
+        return cls(np.zeros(0, int), np.zeros(0, int), np.zeros(0, int), np.zeros((0, 2, 3)))
 
     @classmethod
     def joined(cls, parts: Sequence["Finds"]) -> "Finds":
@@ -85,7 +85,8 @@ def _new_limbs(
     )
     starts = from_limb_bones(first[TORSO], offered) + lifting.centres
     [best] = limb_bones(maps.refine(searcher.search(maps, starts, seed)[None], lifting.lengths))
-    limbs, found = [], []
+    limbs: list[int] = []
+    found = []
     for limb in np.argsort(-lifting.doubt[0]).tolist():
         known, (words, posterior) = unit(offered[:, limb]), limb_posterior(lifting, limb)
         placed = with_limb(first, limb, words * sizes[limb]) + lifting.centres

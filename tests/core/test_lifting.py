@@ -11,10 +11,13 @@ from solocap.core.body import limb_bones, with_limb
 from solocap.core.capture import capture
 from solocap.core.editing.descriptions import describe
 from solocap.core.evidence.keypoints import KEYPOINTS
+from solocap.core.evidence.observations import observe
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import centred, length, unit
 from solocap.core.lifting.anatomy import edge_lengths, is_possible
 from solocap.core.lifting.candidates import alike, candidates_at
+from solocap.core.lifting.contacts import free_moving_feet
+from solocap.core.lifting.proposal import propose
 from solocap.core.lifting.selection import select
 from solocap.core.lifting.sparse import Problem, Weights, lift, shipped_bases
 from solocap.core.lifting.swaps import relabelled
@@ -120,6 +123,21 @@ def test_candidates_are_described_by_what_differs():
         "facing away",
     ]
     assert describe(poses, mirrored=True)[1] == "right hand forward and up"
+
+
+def test_a_foot_that_the_picture_shows_to_move_is_not_held():
+    joints = puppet.punch()[[0] * 70]
+    joints[:, puppet.ANKLE[0], 0] += 0.15 * puppet.ease((np.arange(70) - 30) / 10)
+    evidence, soles = puppet.film(joints), KEYPOINTS.paired("heel", "toe")
+    evidence.track.pixels[:, soles] = evidence.track.pixels[:, puppet.ANKLE.repeat(2)]
+    evidence.track.confidence[:, soles] = 0.9
+    seen = observe(evidence, evidence.shots[0], 30)
+    held = replace(
+        propose(seen, None, False), contacts=np.ones((70, 9)), velocity=np.zeros((70, 3))
+    )
+    contacts = free_moving_feet(held, seen.virtual_camera(), seen).contacts
+    assert contacts[33:38, :2].max() < 0.1
+    assert min(contacts[:22].min(), contacts[48:].min(), contacts[:, 2:].min()) == 1
 
 
 def test_a_limb_that_is_seen_badly_is_doubted_more(walk_take):

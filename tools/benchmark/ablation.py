@@ -1,7 +1,7 @@
 """What each stage, each term and each method of the two papers contributes."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -73,16 +73,21 @@ def _without_each_part(bench: Bench) -> str:
     return table(["left out", *FIGURES], rows)
 
 
+def _switched(part: str) -> tuple[Callable[[], AbstractContextManager[None]], ...]:
+    """The contexts in which a part is on, and off."""
+    return nullcontext, WITHOUT[part]
+
+
 def _selection(bench: Bench) -> str:
     """Each swapped input is compared with the same keypoints under their right labels."""
     rows: dict[str, list[float]] = {"on": [], "off": []}
-    legs, off = KEYPOINTS.paired("knee", "ankle"), WITHOUT["selection over time"]
+    legs = KEYPOINTS.paired("knee", "ankle")
     for name, frames in _SWAPPED.items():
         swapped = evidence_of(bench.shared / "faults" / name, 30)
         pixels = swapped.track.pixels.copy()
         pixels[frames, legs] = pixels[frames, KEYPOINTS.opposite[legs]]
         clean = replace(swapped, track=replace(swapped.track, pixels=pixels))
-        for row, switch in zip(rows.values(), (nullcontext, off)):
+        for row, switch in zip(rows.values(), _switched("selection over time")):
             with switch():
                 places = [capture(each, _UNSEARCHED).motion.places() for each in (swapped, clean)]
             cosines = dot(*unit(limb_bones(np.array(places)[:, :, JOINTS])))
@@ -133,7 +138,7 @@ def _candidates(bench: Bench) -> str:
 def _completion(bench: Bench) -> str:
     """A hand or foot is pinned where it truly is, and its elbow or knee is completed."""
     rows = {}
-    for label, switch in (("learned", nullcontext), ("random", WITHOUT["the learned bases"])):
+    for label, switch in zip(("learned", "random"), _switched("the learned bases")):
         errors: dict[str, list[float]] = {name: [] for name in HARD_SETS}
         for name in HARD_SETS:
             for source, take in bench.takes(name):
