@@ -45,7 +45,9 @@ def adjusted(poses: Poses, edit: Adjustment) -> Poses:
 
     # A planted hand stays, and the feet move apart along the line of the hips.
     planted = smooth(poses.firm[:, HAND_CONTACTS].clip(max=1), 2)[..., None]
-    joints[:, ENDS[ARMS]] += planted * (old - joints)[:, ENDS[ARMS]]
+    hands = ENDS[ARMS]
+    back_to_place = (old - joints)[:, hands]
+    joints[:, hands] += planted * back_to_place
     across = unit(smooth(old[:, TORSO[LEGS[:1]]] - old[:, TORSO[LEGS[1:]]], _FACING_FRAMES))
     joints[:, ENDS[LEGS]] += edit.stance_width / 2 * _OUTWARD * across
     joints[:, MIDDLES[LEGS]] += edit.stance_width / 4 * _OUTWARD * across

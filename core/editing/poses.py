@@ -142,7 +142,8 @@ def _blended(courses: Sequence[_Course], joints: FloatArray) -> FloatArray:
         covered = slice(None) if limb is None else LIMB_JOINTS[limb]
         wanted = wanted if limb is None else with_limb(joints, limb, limb_bones(wanted)[:, limb])
         weight, share = course.weights[:, None, None], course.shares[:, None, None]
-        total[:, covered] += weight * share * (wanted - joints)[:, covered]
+        change = weight * share * (wanted - joints)
+        total[:, covered] += change[:, covered]
         weights[:, covered] += weight
     # A bone that turns part of the way keeps its length.
     blended, sizes = joints + total / weights, length(limb_bones(joints))[..., None]

@@ -92,7 +92,8 @@ def to_euler(rotations: FloatArray, order: str) -> FloatArray:
     sign = 1 if (axes[1] - axes[0]) % 3 == 1 else -1
     m = rotations[:, axes][:, :, axes]
     first = np.arctan2(sign * m[:, 2, 1], m[:, 2, 2])
-    middle = np.arctan2(-sign * m[:, 2, 0], np.hypot(m[:, 0, 0], m[:, 1, 0]))
+    x, y, z = m[:, :, 0].T
+    middle = np.arctan2(-sign * z, np.hypot(x, y))
     # The last angle is solved given the first, which is arbitrary in gimbal lock.
     sine, cosine = np.sin(first), np.cos(first)
     last = np.arctan2(
@@ -101,7 +102,8 @@ def to_euler(rotations: FloatArray, order: str) -> FloatArray:
     )
     angles = np.column_stack([first, middle, last])
     other = np.pi + angles * (1, -1, 1)  # the same rotation
-    stay, change = (np.cos(each[1:] - angles[:-1]).sum(1) for each in (angles, other))
+    steps = np.array([angles, other])[:, 1:] - angles[:-1]
+    stay, change = np.cos(steps).sum(2)
     changed = np.append(0, np.cumsum(change > stay)) % 2 == 1
     return np.unwrap(np.where(changed[:, None], other, angles), axis=0)[:, np.argsort(axes)]
 

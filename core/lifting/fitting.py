@@ -15,7 +15,7 @@ from .swaps import find_swaps, swap
 
 WEIGHTS = Weights(sparsity=0.006, limbs=3.0, prior=0.003, rounding=0.03, iterations=3)
 _COMPLETION = replace(WEIGHTS, sparsity=0.03, limbs=20.0, iterations=12)
-_SURENESS = 6  # exponent on confidence: the network has already made the most of doubtful points
+_SURENESS = 3  # exponent on confidence: the network has already made the most of doubtful points
 _FRAMES_AT_ONCE = 256
 
 

@@ -57,7 +57,8 @@ def rest_unseen(proposal: Proposal, confidence: FloatArray) -> Proposal:
     standing = rot.slerp(hips, rot.frame(up, left)[..., [1, 2, 0]], upright)
     sizes = length(Body(proposal.proportions.mean(0)).offsets[LIMBS[:, 1:]])
     for limb, share in enumerate(shares.T):
-        carrier = standing if limb in LEGS else rotations[:, SKELETON.parents[LIMBS[limb, 0]]]
+        parent = int(SKELETON.parents[LIMBS[limb, 0]])
+        carrier = standing if limb in LEGS else rotations[:, parent]
         for bone in LIMBS[limb]:
             rotations[:, bone] = rot.slerp(rotations[:, bone], carrier @ _HANGING[limb], share)
         bones = rotations[:, LIMBS[limb, :2]] @ REST_DIRECTIONS[limb] * sizes[limb, :, None]

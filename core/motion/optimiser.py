@@ -30,7 +30,7 @@ _NEIGHBOURS = 3  # frames each way that are solved again with one that has not c
 class Convergence:
     """When to stop. A frame has converged once a step moves none of its sites by `tolerance`."""
 
-    iterations: int = 6
+    iterations: int = 10
     tolerance: float = 0.002  # metres
 
 

@@ -10,13 +10,13 @@ class Weights:
     Units are metres, radians, and frames at 30 a second. Infinity switches a term off.
     """
 
-    reprojection: float = 0.015  # across the view, of a joint detected with full confidence
+    reprojection: float = 0.01  # across the view, of a joint detected with full confidence
     position_prior: float = 1.0  # times the error that the proposal expects of each joint
-    orientation_prior: float = 0.15
+    orientation_prior: float = 0.18
     angle_prior: float = 0.25
     extension: float = 0.04
     joint_limits: float = 0.01
-    acceleration: float = 0.004
+    acceleration: float = 0.003
     stillness: float = 0.003
     angular_velocity: float = 0.15
     foot_lock: float = 0.0002

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import puppet
 from solocap.core.body import (
     JOINTS,
     LIMB_JOINTS,
+    LIMBS,
     SKELETON,
     SOLES,
     limb_bones,
@@ -75,14 +77,20 @@ def best_guess_mm():
     return 1000 * puppet.pose_error(lifting.joints, MOTIONS["squat"])
 
 
-def pinned_hands_elbow_mm():
-    take, (elbow, hand), truth = solved("hold"), sites("LeftForeArm", "LeftHand"), puppet.punch()
-    wrists = puppet.hanging_arms(1) + np.array([0, -0.2, 0.15])
-    lowered = puppet.turned(puppet.pose(puppet.standing([0.88]), puppet.planted(1), wrists), -65)[0]
-    shown, moves = take.motion.places()[20], lowered - truth[20]
-    [pin] = pins_at(take, 20, {hand: shown[hand] + moves[puppet.WRIST[0]]}, {})
-    found = with_edits(take, [pin])[0].motion.places()[20, elbow]
-    return 1000 * length(found - shown[elbow] - moves[puppet.ELBOW[0]])
+def completion_mm():
+    """Hands and feet are pinned where they truly are, and elbows and knees are completed."""
+    take, errors = solved("squat", 0), []
+    shown = take.motion.places()
+    for frame, limb in product(range(5, 50, 10), range(len(LIMBS))):
+        true = (
+            unit(limb_bones(MOTIONS["squat"][frame]))
+            * length(limb_bones(shown[frame, JOINTS]))[..., None]
+        )
+        middle, end = shown[frame, LIMBS[limb, 0]] + true[limb].cumsum(0)
+        [pin] = pins_at(take, frame, {LIMBS[limb, 2]: end}, {})
+        found = np.array(pin.pose)[LIMB_JOINTS[limb, 1]]
+        errors.append(length(found - take.performance.in_view(frame, middle[None])))
+    return 1000 * np.mean(errors)
 
 
 def lens_error():
@@ -146,10 +154,15 @@ def head_error_degrees():
     return np.degrees(rot.angle(take.motion.rotations()[:, head] @ rot.inverse(wanted))).mean()
 
 
-def collar_bone_error_degrees():
-    take, bones = solved("squat"), paired("Shoulder")
-    wanted = SKELETON.to_local(take.performance.lifting.proposal.rotations)[:, bones]
-    return np.degrees(rot.angle(take.motion.state().local[:, bones] @ rot.inverse(wanted))).mean()
+def spine_twist_error_degrees():
+    """A twist in the middle of the spine or the neck moves no joint, and must be kept."""
+    rotations, bones = (
+        lifted("hold", 3).performance.lifting.proposal.rotations.copy(),
+        sites("Spine1", "Neck"),
+    )
+    rotations[:, bones] = rotations[:, bones] @ rot.from_vector(0.3 * rot.Z)
+    found = solved("hold", rotations=rotations).motion.state().local[:, bones]
+    return np.degrees(rot.angle(found @ rot.inverse(SKELETON.to_local(rotations)[:, bones]))).mean()
 
 
 def bend_lost_in_a_jab_degrees():
@@ -218,17 +231,17 @@ def pin_miss_mm():
 MEASURES = {
     "selection over time": (worst_limb_after_a_swap, 2),
     "sparse lifting": (best_guess_mm, 29),
-    "the learned bases": (pinned_hands_elbow_mm, 65),
+    "the learned bases": (completion_mm, 32),
     "the lens estimate": (lens_error, 0.35),
     "vertical edges": (tilt_degrees, 0.5),
     "camera rotations": (drift_in_a_pan_mm, 30),
     "the whole solve": (acceleration_error, 6),
-    "reprojection": (reprojection_mm, 7.2),
+    "reprojection": (reprojection_mm, 6.8),
     "position_prior": (depth_error_mm, 22),
     "orientation_prior": (head_error_degrees, 2.3),
-    "angle_prior": (collar_bone_error_degrees, 3.4),
-    "extension": (bend_lost_in_a_jab_degrees, 22),
-    "restored extension": (bend_added_by_fitting_degrees, 1),
+    "angle_prior": (spine_twist_error_degrees, 1.1),
+    "extension": (bend_lost_in_a_jab_degrees, 25),
+    "restored extension": (bend_added_by_fitting_degrees, 2),
     "joint_limits": (beyond_limits_degrees, 1),
     "acceleration": (acceleration_error, 6),
     "stillness": (speed_in_a_hold_mm, 2.5),

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ....core.geometry.arrays import FloatArray, IntArray, length
+from ....core.geometry.arrays import BoolArray, FloatArray, IntArray, length
 
 _SIDE = 480  # pixels that the picture's longer side is tracked at
 _CORNERS, _FEWEST = 120, 12
@@ -108,4 +108,6 @@ def find_edges(image: IntArray, performer: FloatArray | None) -> FloatArray:
         * _background_mask(performer, scale, grey.shape)[row, column]
     )
     longest = np.argsort(-lengths)[:_MOST_EDGES]
-    return (edges[longest[lengths[longest] > _SHORTEST_EDGE * max(grey.shape)]] + 0.5) / scale
+    long_enough: BoolArray = lengths[longest] > _SHORTEST_EDGE * max(grey.shape)
+    kept: FloatArray = edges[longest[long_enough]]
+    return (kept + 0.5) / scale

@@ -11,7 +11,7 @@ from ..targets import Targets
 from ..term import ACCELERATION, Residuals, Variable
 
 _TREND_FRAMES, _SUDDEN_FRAMES = 2.0, 0.9
-_SUDDEN = 0.8  # an acceleration beyond this many expected errors is meant, and is smoothed less
+_SUDDEN = 0.9  # an acceleration beyond this many expected errors is meant, and is smoothed less
 _DETECTED = 0.015  # metres across the view, of a joint that was detected with full confidence
 _REST = Body.standard().rest
 # (JOINTS, SITES): each site's expected error is that of the joints nearest to it.
