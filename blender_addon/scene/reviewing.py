@@ -23,7 +23,7 @@ from ...core.editing.picks import pick_at, with_search
 from ...core.editing.revise import with_edits
 from ...core.editing.similar import repeats_of
 from ...core.errors import NothingChanged, SolocapError
-from ...core.geometry.arrays import BoolArray, FloatArray, length
+from ...core.geometry.arrays import BoolArray, FloatArray
 from ...core.retarget.bone_map import LIMB_ROLES
 from ...core.retarget.target import Target
 from ...core.settings import START_FRAMES, Keying
@@ -31,21 +31,19 @@ from ...core.take.edits import Adjustment, Contact, Edit, Interpolation, Pick, P
 from ...core.take.take import Take
 from ..system.libraries import one_blas_thread
 from . import stored
-from .armature import activate, object_mode
+from .armature import object_mode
 from .compat import channels
 from .key_edits import SAME_TIME, KeyEdits, Timing, find_edits
 from .keys import Keys
-from .nla import Playing, playing
+from .nla import Playing
 from .renaming import follow_renames, needs_renaming
-from .resizing import check_height_matters, is_resizable, resized
 from .rigs import read_target
 from .stored import Record
-from .takes import Update, rig_or_new, scene_rate
-from .variants import add_variant, is_stretched_to
+from .takes import Update, scene_rate
+from .variants import is_stretched_to
 
 _MOST_SEARCHED = 24  # frames at one press, the most doubtful of the range
 _MOST_NAMED = 6  # frames in a message
-_STILL = 1e-4  # metres
 
 
 @dataclass(frozen=True)
@@ -249,8 +247,8 @@ class Review:
                 return (isinstance(edit, Pick) and not edit.pose) or update.reaches(bones, *ends)
 
             if not any(map(takes_effect, new)):
-                raise _held_by_edits(update)
-            return _applied(update)
+                raise held_by_edits(update)
+            return apply_update(update)
 
     def apply_to_similar(self, frame: float) -> str:
         """Repeats the pick or pin that covers a frame at every similar moment."""
@@ -282,7 +280,7 @@ class Review:
     @one_blas_thread
     def set_edits(self, edits: Iterable[Edit]) -> str:
         with object_mode(bpy.context, only_from_edit=True):
-            return _applied(self._update(*with_edits(self.take, edits)))
+            return apply_update(self._update(*with_edits(self.take, edits)))
 
     @one_blas_thread
     def search(self, first: float, last: float) -> str:
@@ -305,80 +303,17 @@ class Review:
             self.playing.rig, self.playing.action, take, changed, (self.key_edits, self.target)
         )
 
-    @one_blas_thread
-    def replace_take(
-        self,
-        take: Take,
-        keying: Keying,
-        rig: bpy.types.Object | None,
-        standard: bool,
-        keep_edits: bool,
-    ) -> tuple["Review", str]:
-        """Keys a take that was solved again, and returns its review too.
 
-        The take alone changes this action. Other keying options or another rig make a new one,
-        and without a `rig` an armature is made.
-        """
-        context, shown = bpy.context, self.playing
-        in_place = rig == shown.rig and keying == self.keying and keep_edits
-        if in_place and take is self.take:
-            raise NothingChanged("these are the settings that the take already has")
-        factor = float(take.motion.body.height / self.take.motion.body.height)
-        with object_mode(context):
-            if rig == shown.rig and not np.isclose(factor, 1):
-                if in_place and replace(take.settings, height=None) == replace(
-                    self.take.settings, height=None
-                ):
-                    check_height_matters(shown)
-                if is_resizable(shown):
-                    shown = resized(shown, factor)
-                    rig = shown.rig
-            if in_place:
-                update = Update(shown.rig, shown.action, take, slice(0, len(take.timeline)))
-                if np.isclose(factor, 1):
-                    self._check_effect(take, update)
-                action, notes = shown.action, [_applied(update)]
-            else:
-                action, rig, notes = self._variant(shown, take, keying, rig, standard, keep_edits)
-            if rig and rig != self.playing.rig and rig.visible_get():
-                activate(context, rig)
-        if shown.rig != self.playing.rig:
-            notes.append(f"resized a copy, because other actions need {self.playing.rig.name}")
-        context.scene.frame_set(context.scene.frame_current)
-        now = next(e for e in playing(rig, context.scene.frame_current) if e.action == action)
-        return Review(now), "; ".join(filter(None, notes))
-
-    def _check_effect(self, take: Take, update: Update) -> None:
-        if length(take.motion.places() - self.take.motion.places()).max() < _STILL:
-            raise NothingChanged("these settings make no difference to this take")
-        if not update.reaches(None, 0, len(self.timing.times)):
-            raise _held_by_edits(update)
-
-    def _variant(
-        self,
-        shown: Playing,
-        take: Take,
-        keying: Keying,
-        rig: bpy.types.Object | None,
-        standard: bool,
-        keep_edits: bool,
-    ) -> tuple[bpy.types.Action, bpy.types.Object, list[str]]:
-        own = self.record.own_rig if rig == shown.rig else not rig and not standard
-        with rig_or_new(bpy.context, rig, take, self.record.name, keying, standard) as rig:
-            keyings = self.keying, keying
-            action, switched_off = add_variant(shown, take, keyings, rig, own, keep_edits)
-        notes = [f"made the action {action.name!r}", *(f"{n} was turned off" for n in switched_off)]
-        return action, rig, notes
-
-
-def _applied(update: Update) -> str:
+def apply_update(update: Update) -> str:
+    """Writes the keys, and returns what the animator should be told."""
     update.apply()
     bpy.context.scene.frame_set(bpy.context.scene.frame_current)
     count = update.kept.sum()
     return f"your edits on {count} frame{'s' * int(count > 1)} stay as they are" if count else ""
 
 
-def _held_by_edits(update: Update) -> NothingChanged:
+def held_by_edits(update: Update) -> NothingChanged:
+    """The reason why an update would change no key."""
     if not update.kept.any():
         return NothingChanged("this action has no keys for that part of the body here")
     return NothingChanged(

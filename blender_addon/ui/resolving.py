@@ -101,6 +101,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
 
     def _key(self, context: bpy.types.Context, review: "Review", take: "Take") -> None:
         from ..scene.footage_camera import backdrop_path, follow_take
+        from ..scene.resolving import replace_take
 
         keying, rig = self.keying(review.keying), self._target(context)
         same_action = keying == review.keying and rig == review.playing.rig and self.keep_edits
@@ -109,7 +110,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         if rate and (not same_action or take is review.take):
             keying = replace(keying, rate=rate)
         backdrop = backdrop_path(review)
-        review, note = review.replace_take(take, keying, rig, self.standard, self.keep_edits)
+        review, note = replace_take(review, take, keying, rig, self.standard, self.keep_edits)
         follow_take(context, backdrop, review)
         self.tell(note)
 

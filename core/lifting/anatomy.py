@@ -1,6 +1,7 @@
 """Bone lengths, and what makes twelve joints a possible body."""
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 
 from ..body import (
     ARMS,
@@ -34,6 +35,7 @@ _SQUARE_ON = 6  # exponent on the share of a length that lies across the view
 _SHRINKAGE = 0.5  # of a joint's expected error, by which an estimate falls short of the length
 
 _AROUND_FRAMES = 10.0
+_PEAK_FRAMES, _NEAR_PEAK = 7, (0.5, 0.15)  # radians from the straightest of these frames
 _STRIKE = (0.15, 0.4)  # radians by which a limb is straighter than on the frames around
 
 _TIGHTEST = np.radians(155)  # a knee's or elbow's bend
@@ -91,6 +93,7 @@ def with_extension(joints: FloatArray, proposed: FloatArray) -> FloatArray:
     """
     own, wanted, sizes = bends(joints), bends(proposed), length(limb_bones(joints))
     striking = ramp(smooth(wanted, _AROUND_FRAMES) - wanted, *_STRIKE)
+    striking *= ramp(wanted - minimum_filter1d(wanted, _PEAK_FRAMES, axis=0), *_NEAR_PEAK)
     bend = own + striking * (wanted - own).clip(max=0)
     reach = np.sqrt(dot(sizes, sizes) + 2 * sizes.prod(-1) * np.cos(bend))
     roots = joints[:, TORSO]
