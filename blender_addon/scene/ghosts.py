@@ -7,6 +7,7 @@ import numpy as np
 from ...core.body import (
     JOINTS,
     LEGS,
+    LIMB_JOINTS,
     OPPOSITE_JOINTS,
     TORSO,
     from_limb_bones,
@@ -32,12 +33,13 @@ _poses: dict[tuple[str, int, int | None], FloatArray] = {}  # the panel asks on 
 class Offer:
     """A frame's candidates for the whole body or for one limb."""
 
+    limb: int | None  # the rig's
     poses: FloatArray  # (offered, JOINTS, 3), view space
     shown: FloatArray  # (JOINTS, 3), what the take does there now
     current: int | None  # None under a pin
 
     def descriptions(self, mirrored: bool) -> list[str]:
-        return describe(self.poses, mirrored)
+        return describe(self.poses, mirrored, sides=self.limb is None)
 
 
 def _offered(review: Review, frame: int, limb: int | None) -> FloatArray:
@@ -61,7 +63,7 @@ def offer_at(review: Review, frame: float, limb: int | None) -> Offer:
         now = now if limb is None else with_limb(poses[0], limb, limb_bones(now)[limb])
         nearest = int(length(limb_bones(poses - now)).sum((1, 2)).argmin())
         current = None if isinstance(pick, Pin) else nearest
-    return Offer(poses, shown, current)
+    return Offer(review.take_limb(limb), poses, shown, current)
 
 
 def rig_joints(review: Review) -> FloatArray | None:
@@ -104,7 +106,11 @@ def ghosts(review: Review, offer: Offer) -> dict[int, tuple[FloatArray, FloatArr
         places = points[np.argsort(-away)[: max((away > away.max() / 4).sum(), 1)]]
         clear = (p for p in places if all(length(p - each) > _DIFFERS * scale for each in handles))
         handles.append(next(clear, places[0]))
-    for number, (points, away) in enumerate(zip(joints, length(joints - own))):
+    # Only what a candidate would change is drawn, and not where the solve departs from it anyway.
+    moves = length(joints - (own if offer.current is None else joints[offer.current]))
+    if offer.limb is not None:
+        moves *= np.isin(range(len(JOINTS)), LIMB_JOINTS[offer.limb])
+    for number, (points, away) in enumerate(zip(joints, moves)):
         if number != offer.current:
             differing = away[EDGES].max(1) > min(_DIFFERS * scale, 0.9 * away.max())
             differing[BONE_EDGES] = differing[BONE_EDGES].reshape(sizes.shape).any(1).repeat(2)

@@ -192,15 +192,25 @@ class Review:
         worst = self.scene_frames([each.worst for each in self.survey.stretches])
         return [each for each, at in zip(self.survey.stretches, worst) if self.covers(at)]
 
-    def state_at(self, frame: float) -> tuple[int | None, str]:
-        """A limb of the take or None for all, and a word for its state, such as doubtful."""
+    def state_at(self, frame: float, chosen: int | None = None) -> tuple[int | None, str]:
+        """A limb of the take or None for all, and a word for its state, such as doubtful.
+
+        What concerns the rig's `chosen` limb comes first.
+        """
         at, survey = self.solver_frame(frame), self.survey
-        if here := [each for each in survey.stretches if each.first <= at <= each.last]:
-            return min(here, key=lambda each: (abs(each.worst - at), -each.total)).limb, "doubtful"
-        if survey.unseen[at].any():
-            return int(survey.unseen[at].argmax()), "unseen"
-        if picks := self.picks_at(frame):
-            return picks[0].limb_index, "pinned" if isinstance(picks[0], Pin) else "picked"
+        here = [each for each in survey.stretches if each.first <= at <= each.last]
+        here.sort(key=lambda each: (abs(each.worst - at), -each.total))
+        states: list[tuple[int | None, str]] = [(each.limb, "doubtful") for each in here]
+        states += [
+            (p.limb_index, "pinned" if isinstance(p, Pin) else "picked")
+            for p in self.picks_at(frame)
+        ]
+        states += [(limb, "unseen") for limb in np.flatnonzero(survey.unseen[at]).tolist()]
+        if states:
+            own = (
+                each for each in states if chosen is not None and each[0] == self.take_limb(chosen)
+            )
+            return next(own, states[0])
         return None, "unseen" if survey.gaps[at] else "sure"
 
     def solver_range(self, first: float, last: float) -> tuple[int, int]:

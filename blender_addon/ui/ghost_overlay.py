@@ -41,7 +41,8 @@ def _colour(context: bpy.types.Context, candidate: int) -> tuple[float, ...]:
 
 def shows_candidates(context: bpy.types.Context, review: "Review") -> bool:
     """Where nothing is in doubt or picked, the candidates show only if they are asked for."""
-    state = review.state_at(context.scene.frame_current)[1]
+    limb = limb_index(context.scene.solocap.limb)
+    _, state = review.state_at(context.scene.frame_current, limb)
     return state in ("doubtful", "picked") or context.scene.solocap.show_candidates
 
 

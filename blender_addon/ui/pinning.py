@@ -11,7 +11,7 @@ from ...core.errors import SolocapError
 from ...core.retarget.bone_map import LIMB_ROLES, ROLES
 from .fields import number, split
 from .ghost_overlay import beside_the_tab, draw_lines
-from .reporting import OnTake, catch_up_takes, has_take, redraw, review_of
+from .reporting import Dialog, OnTake, has_take, redraw, review_of
 
 _JOINT_ROLES = [role for limb in LIMB_ROLES for role in limb]
 _HANDLE_ROLES = [role for limb in LIMB_ROLES for role in limb[1:]]
@@ -128,7 +128,7 @@ def _length(name: str, description: str, limits: tuple[float, float]) -> Any:
     return number(name, description, 0.0, limits, unit="LENGTH", precision=3, step=1)
 
 
-class SOLOCAP_OT_adjust(OnTake, bpy.types.Operator):
+class SOLOCAP_OT_adjust(Dialog, OnTake, bpy.types.Operator):
     """Offset the posture over the whole take. Planted feet and hands stay planted"""
 
     bl_idname = "solocap.adjust"
@@ -141,23 +141,17 @@ class SOLOCAP_OT_adjust(OnTake, bpy.types.Operator):
     stance_width: _length("Stance Width", "Set the feet further apart or closer", (-0.3, 0.5))
     OFFSETS = ("lean", "head_pitch", "shoulder_height", "arm_spacing", "stance_width")
 
-    def _fill(self, context: bpy.types.Context) -> None:
+    def fill(self, context: bpy.types.Context) -> None:
         """What the call does not say is as the take has it."""
         for name in (name for name in self.OFFSETS if not self.properties.is_property_set(name)):
             setattr(self, name, getattr(review_of(context).adjustment, name))
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        catch_up_takes(context)
-        if self.attempt(lambda: self._fill(context)) == {"CANCELLED"}:
-            return {"CANCELLED"}
-        return context.window_manager.invoke_props_dialog(self)
 
     def draw(self, context: bpy.types.Context) -> None:
         for name in self.OFFSETS:
             split(self.layout).prop(self, name)
 
     def perform(self, context: bpy.types.Context) -> None:
-        self._fill(context)
+        self.fill(context)
         offsets = {name: round(getattr(self, name), 5) for name in self.OFFSETS}
         self.tell(review_of(context).adjust(**offsets))
 

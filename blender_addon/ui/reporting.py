@@ -117,3 +117,15 @@ class OnTake(Reporting):
             return False
         cls.poll_message_set(why_no_take(context))
         return has_take(context)
+
+
+class Dialog:
+    """Opens a dialog whose fields the operator's `fill` has set from the take."""
+
+    def invoke(
+        self: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event
+    ) -> set[str]:
+        catch_up_takes(context)
+        if self.attempt(lambda: self.fill(context)) == {"CANCELLED"}:
+            return {"CANCELLED"}
+        return context.window_manager.invoke_props_dialog(self)

@@ -11,7 +11,7 @@ from ...core.errors import SolocapError
 from ..footage.sources import TAKE
 from ..scene.nla import playing_take
 from .fields import TakeFields, split, switch
-from .reporting import OnTake, catch_up_takes, review_of
+from .reporting import Dialog, OnTake, review_of
 from .tasks import InChild, found_again
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _BRIEF_FRAMES = 600  # so few are solved in about the time that a child process takes to start
 
 
-class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
+class SOLOCAP_OT_resolve(Dialog, InChild, OnTake, TakeFields, bpy.types.Operator):
     """Solve again with other settings or onto another rig, keeping your picks, edits and layers"""
 
     bl_idname = "solocap.resolve"
@@ -33,7 +33,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         "Keep Edits", "Carry over the keys that you changed. Off, the new action has none", True
     )
 
-    def _fill(self, context: bpy.types.Context) -> None:
+    def fill(self, context: bpy.types.Context) -> None:
         """What the call does not say is as the take has it."""
         review, given = review_of(context), self.properties.is_property_set
         for name in ("height", "tolerance", "rate"):
@@ -43,12 +43,6 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
         for name, value in (values | {"rig": review.playing.rig.name, "use_rate": False}).items():
             if not given(name):
                 setattr(self, name, value)
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        catch_up_takes(context)
-        if self.attempt(lambda: self._fill(context)) == {"CANCELLED"}:
-            return {"CANCELLED"}
-        return context.window_manager.invoke_props_dialog(self)
 
     def draw(self, context: bpy.types.Context) -> None:
         self.draw_solving(layout := split(self.layout))
@@ -61,7 +55,7 @@ class SOLOCAP_OT_resolve(InChild, OnTake, TakeFields, bpy.types.Operator):
     def perform(self, context: bpy.types.Context) -> set[str] | None:
         from ..jobs.pipeline import solved_again
 
-        self._fill(context)
+        self.fill(context)
         self._target(context)
         review = review_of(context)
         settings = self.solving(review.take.settings)

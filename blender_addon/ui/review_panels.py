@@ -91,7 +91,7 @@ class SOLOCAP_PT_review(Sidebar, bpy.types.Panel):
         if not review.covers(frame):
             note(layout, context, "This frame is outside the take")
             return
-        limb, state = review.state_at(frame)
+        limb, state = review.state_at(frame, limb_index(fields.limb))
         words, icon = _STATES[state]
         layout.label(
             text=f"{_limb_label(review, limb) if limb is not None else 'The body'} {words}",

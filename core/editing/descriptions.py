@@ -13,14 +13,18 @@ _STRAIGHT = np.radians(25)
 _SWAPPED = 0.4  # of the distance to the first pose, that is left once the swap is undone
 
 
-def describe(poses: FloatArray, mirrored: bool = False) -> list[str]:
+def describe(poses: FloatArray, mirrored: bool = False, sides: bool = True) -> list[str]:
     """Labels for poses (candidates, JOINTS, 3), each with as many clauses as tell it apart.
 
-    Directions are the character's own, so they hold from wherever the animator looks.
+    Directions are the character's own, so they hold from wherever the animator looks. Without
+    `sides`, the labels leave out which arm or leg they speak of.
     """
     labels = ["best guess"]
     for pose in poses[1:]:
         clauses = _clauses(pose, poses[0], mirrored)
+        clauses[0] = (
+            clauses[0] if sides else clauses[0].removeprefix("left ").removeprefix("right ")
+        )
         choices = (", ".join(clauses[:count]) for count in range(1, len(clauses) + 1))
         labels.append(next((each for each in choices if each not in labels), ", ".join(clauses)))
     return labels
@@ -56,6 +60,6 @@ def _clauses(pose: FloatArray, first: FloatArray, mirrored: bool) -> list[str]:
         )
     return [
         *clauses,
-        f"{names[1 - joint]} {ways(moves[1 - joint])}",
+        f"{names[1 - joint]} {ways(moves[1 - joint]).split()[0]}",
         f"{100 * length(moves[joint]):.0f} cm",
     ]

@@ -14,6 +14,7 @@ from ..take.edits import Interpolation, Pick
 from ..take.take import Take
 
 _APART = 5  # frames; stretches closer than this are one
+_NEGLIGIBLE = 0.5  # far-off frames that a stretch is expected to hold
 _LONGEST_S, _LASTING_S = 1.5, 0.3
 # A result is poor from these shares of its frames on. Clean footage has next to none of each, and
 # a fast sport that is well filmed is doubtful on up to a quarter.
@@ -61,6 +62,7 @@ def all_stretches(take: Take) -> list[Stretch]:
                 worst, own_doubt = first + int(values.argmax()), doubt[first : first + count, limb]
                 peak, total = float(own_doubt.max()), float(own_doubt.sum())
                 found.append(Stretch(first, first + count - 1, worst, limb, peak, total))
+    found = [each for each in found if each.total > _NEGLIGIBLE]
     return sorted(found, key=lambda each: (each.worst, each.limb))
 
 
