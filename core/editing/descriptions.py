@@ -48,7 +48,7 @@ def _clauses(pose: FloatArray, first: FloatArray, mirrored: bool) -> list[str]:
 
     def ways(move: FloatArray) -> str:
         clear = [
-            axis for axis in np.argsort(-abs(move))[:2] if abs(move[axis]) > abs(move).max() / 2
+            axis for axis in np.argsort(-abs(move))[:2] if abs(move[axis]) >= abs(move).max() / 2
         ]
         return " and ".join(_WAYS[axis][int(move[axis] > 0)] for axis in clear)
 

@@ -38,6 +38,7 @@ from .propagation import Propagation
 FADE = 3  # frames beyond an edit's span over which it eases out
 _FORCED = 1.4  # firmness of a contact that the animator asked for, against the evidence
 _SAME_SPOT = (0.16, 0.08)  # metres that a hand or foot moves, from losing its contact to keeping it
+_LONG_S, _TAPER_FRAMES = 1.5, 12
 _PICKED = 0.02  # metres by which a pick must move a joint, to pin it
 _STEP_FRAMES = (
     8  # in which a foot moves to or from a pin, if it stays planted beyond the pin's span
@@ -85,6 +86,13 @@ class _Run:
             change = propagation.course() - lifting.joints[span]
             joints = joints + interpolate(self.numbers, own, change)
             fade = propagation.shares if pick.fades else np.ones(len(own))
+            for end in (span.start - 1, span.stop):  # it may be cut short while it is still strong
+                if (
+                    pick.fades
+                    and abs(end - at) > _LONG_S * self.timeline.rate
+                    and 0 <= end < len(self.timeline)
+                ):
+                    fade = fade * ease(abs(own - end) / _TAPER_FRAMES)
             for limb in pick.planted if isinstance(pick, Pin) else ():
                 stance = stance_at(self.performance, span, at, LIMB_NAMES.index(limb))
                 fade = np.maximum(fade, (own >= stance.start) & (own < stance.stop))

@@ -17,7 +17,7 @@ class Weights:
     extension: float = 0.04
     joint_limits: float = 0.01
     acceleration: float = 0.003
-    stillness: float = 0.003
+    stillness: float = 0.0025
     angular_velocity: float = 0.15
     foot_lock: float = 0.0002
     flat_contact: float = 0.01

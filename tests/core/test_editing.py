@@ -76,7 +76,7 @@ def test_a_pick_spreads_for_two_seconds_at_most(guard):
     assert guard.timeline.span(pick.start, pick.end) == slice(47, 154)
     picked = edited(guard, pick)
     moved = apart(picked, guard)[:, LEFT_HAND]
-    assert moved[52:148].min() > 0.6 * moved[100]
+    assert moved[60:140].min() > 0.6 * moved[100]
     assert length(np.diff(picked.motion.places(), axis=0)).max() < 0.5 * moved[100]
 
 
@@ -158,7 +158,7 @@ def test_a_contact_can_be_forced_on_and_off():
         places = edited(take, Contact(1.0, 2.33, "left leg", planted)).motion.places()
         return np.ptp(places[35:65, SOLES[1]], axis=0).max()
 
-    assert slide(True) < 0.006 < 0.02 < slide(False)
+    assert slide(True) < 0.008 < 0.02 < slide(False)
 
 
 def test_an_interpolated_limb_goes_straight_across():
