@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import cv2
@@ -10,24 +9,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-ON_GPU = torch.cuda.is_available()
-DEVICE = torch.device("cuda" if ON_GPU else "cpu")
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 WORKERS = max((os.cpu_count() or 1) - 1, 1)
-
-
-@contextmanager
-def quick_products() -> Iterator[None]:
-    """Lets matrix products round their inputs, which makes them much faster on a GPU."""
-    torch.set_float32_matmul_precision("medium")
-    try:
-        yield
-    finally:
-        torch.set_float32_matmul_precision("highest")
-
-
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function with its kernels fused for the GPU. On a CPU it is left as it is."""
-    return torch.compile(function, dynamic=False) if ON_GPU else function
 
 
 def in_workers(
@@ -39,7 +22,6 @@ def in_workers(
             _Results(function, numbers),
             batch_size=None,
             num_workers=WORKERS,
-            pin_memory=ON_GPU,
         )
     )
 
@@ -60,5 +42,5 @@ class _Results(torch.utils.data.Dataset[Mapping[str, Any]]):
 
 def joined(batches: Iterable[Mapping[str, Tensor]]) -> dict[str, Tensor]:
     """The batches as one, on `DEVICE`."""
-    moved = [{n: t.to(DEVICE, non_blocking=True) for n, t in each.items()} for each in batches]
+    moved = [{n: t.to(DEVICE) for n, t in each.items()} for each in batches]
     return {name: torch.cat([each[name] for each in moved]) for name in moved[0]}

@@ -5,13 +5,10 @@ stopped goes on where it was. Each shot is drawn on a canvas that follows the pe
 positions on it run from -1 to 1.
 """
 
-import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from enum import Enum
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -26,13 +23,13 @@ from solocap.core.geometry.arrays import FloatArray, length, smooth, unit
 from ..motion_data.corpus import Corpus
 from ..motion_data.shots import ShotDrawer, Shots, draw_proportions, film
 from .batch_detector import SIDE, BatchDetector
-from .devices import DEVICE, ON_GPU, compiled, in_workers, joined
+from .devices import DEVICE, in_workers, joined
 from .figures import MakeHuman, skinning_matrices
 from .renderer import draw_lights, paint_scenery, render, sample_surfaces, stack_meshes
 from .wardrobe import any_colour, dress
 
 FRAMES = 54
-CHARACTERS, SHOTS_EACH = 32 if ON_GPU else 2, 8  # in a reel
+CHARACTERS, SHOTS_EACH = 2, 8  # in a reel
 _CANVAS, _HALF_CANVAS = 320, 1.25  # pixels, and metres at the hips
 _POINTS, _INSET = 70_000, 0.003  # on a character, and metres
 _EXPOSURES = 3
@@ -182,49 +179,40 @@ def _compose(
     return image.clamp(0, 1) * _inside(spots, scene["edges"]).reshape(-1, 1, SIDE, SIDE)
 
 
-class _Recorder:
+def _record(scene: Scene, detector: BatchDetector) -> Detections:
     """Follows every performer of a reel at once, as the product's tracker follows one."""
+    surfaces = sample_surfaces(scene, _POINTS, _INSET)
+    scenery = scene["scenery"].permute(0, 3, 1, 2).repeat_interleave(SHOTS_EACH, 0) / 255
+    scene = scene | {"scenery": scenery}
+    moments = ((torch.arange(_EXPOSURES) + 0.5) / _EXPOSURES - 0.5).to(DEVICE).view(-1, 1, 1, 1)
+    mirrors = torch.tensor([1.0, -1.0], device=DEVICE)
+    boxes, found = scene["boxes"][:, 0].contiguous(), []
+    last = boxes[:, 0]
+    for frame in range(FRAMES):
+        skins = scene["skins"][:, frame, None] + moments * scene["blurs"][:, frame, None]
+        cameras, mirror = scene["cameras"][:, frame].clone(), mirrors[frame % 2].clone()
+        sprites = render(surfaces, skins, scene["lights"], cameras, _CANVAS)
+        slides = torch.stack([scene[name][:, frame] for name in ("slide", "bar_slide")], 1)
+        crops = _compose(scene, sprites, boxes, mirror, slides)
+        points, framing, presence = detector.decode(detector.network(crops), frame % 2 == 1)
+        points[..., :2] = _on_canvas(points[..., :2], boxes, mirror)
+        points[..., 2] *= _inside(points[..., :2], scene["edges"]) & (presence[:, None] > _PRESENT)
+        found.append(points)
 
-    def __init__(self) -> None:
-        self._detector = BatchDetector(DEVICE)
-        self._render, self._compose = compiled(render), compiled(_compose)
-        self._network = compiled(self._detector.network)
+        centre, top = _on_canvas(framing, boxes, mirror).unbind(1)
+        up, truth = _MARGIN * (top - centre), scene["boxes"][:, min(frame + 1, FRAMES - 1)]
+        size = (boxes[:, 1].norm(dim=1) / up.norm(dim=1).clamp(min=1e-3))[:, None] ** _SIZE_LAG
+        boxes = torch.stack([centre + _LEAD * (centre - last), up * size], 1)
+        # A performer who is lost is found again at once: finding people is not being recorded.
+        strayed = (centre - truth[:, 0]).norm(dim=1) > truth[:, 1].norm(dim=1) * 2 / 3
+        lost = strayed | (presence < _PRESENT)
+        boxes = torch.where(lost[:, None, None], truth, boxes)
+        last = torch.where(lost[:, None], truth[:, 0], centre)
 
-    def record(self, scene: Scene) -> Detections:
-        surfaces = sample_surfaces(scene, _POINTS, _INSET)
-        scenery = scene["scenery"].permute(0, 3, 1, 2).repeat_interleave(SHOTS_EACH, 0) / 255
-        scene = scene | {"scenery": scenery}
-        moments = ((torch.arange(_EXPOSURES) + 0.5) / _EXPOSURES - 0.5).to(DEVICE).view(-1, 1, 1, 1)
-        mirrors = torch.tensor([1.0, -1.0], device=DEVICE)
-        boxes, found = scene["boxes"][:, 0].contiguous(), []
-        last = boxes[:, 0]
-        for frame in range(FRAMES):
-            skins = scene["skins"][:, frame, None] + moments * scene["blurs"][:, frame, None]
-            cameras, mirror = scene["cameras"][:, frame].clone(), mirrors[frame % 2].clone()
-            sprites = self._render(surfaces, skins, scene["lights"], cameras, _CANVAS)
-            slides = torch.stack([scene[name][:, frame] for name in ("slide", "bar_slide")], 1)
-            crops = self._compose(scene, sprites, boxes, mirror, slides)
-            points, framing, presence = self._detector.decode(self._network(crops), frame % 2 == 1)
-            points[..., :2] = _on_canvas(points[..., :2], boxes, mirror)
-            points[..., 2] *= _inside(points[..., :2], scene["edges"]) & (
-                presence[:, None] > _PRESENT
-            )
-            found.append(points)
-
-            centre, top = _on_canvas(framing, boxes, mirror).unbind(1)
-            up, truth = _MARGIN * (top - centre), scene["boxes"][:, min(frame + 1, FRAMES - 1)]
-            size = (boxes[:, 1].norm(dim=1) / up.norm(dim=1).clamp(min=1e-3))[:, None] ** _SIZE_LAG
-            boxes = torch.stack([centre + _LEAD * (centre - last), up * size], 1)
-            # A performer who is lost is found again at once: finding people is not being recorded.
-            strayed = (centre - truth[:, 0]).norm(dim=1) > truth[:, 1].norm(dim=1) * 2 / 3
-            lost = strayed | (presence < _PRESENT)
-            boxes = torch.where(lost[:, None, None], truth, boxes)
-            last = torch.where(lost[:, None], truth[:, 0], centre)
-
-        points = torch.stack(found, 1)
-        rays = functional.pad(points[..., :2] / scene["cameras"][:, :, None, 1:], (0, 1), value=1.0)
-        rays = (functional.normalize(rays, dim=-1)[..., None] * scene["axes"][:, :, None]).sum(-2)
-        return Detections(*(a.cpu().numpy() for a in (rays, points[..., 2], points[..., 3:])))
+    points = torch.stack(found, 1)
+    rays = functional.pad(points[..., :2] / scene["cameras"][:, :, None, 1:], (0, 1), value=1.0)
+    rays = (functional.normalize(rays, dim=-1)[..., None] * scene["axes"][:, :, None]).sum(-2)
+    return Detections(*(a.cpu().numpy() for a in (rays, points[..., 2], points[..., 3:])))
 
 
 def record_reels(corpus: Corpus, folder: Path, count: int) -> None:
@@ -232,21 +220,11 @@ def record_reels(corpus: Corpus, folder: Path, count: int) -> None:
     missing = [reel for reel in range(count) if not (folder / f"{reel:04}.npz").exists()]
     if not missing:
         return
-    scenes, started = in_workers(partial(_stage, corpus), missing), time.monotonic()
-    recorder = _Recorder()
-
-    def save(reel: int, arrays: dict[str, Any]) -> None:
+    scenes, detector = in_workers(partial(_stage, corpus), missing), BatchDetector(DEVICE)
+    for reel, scene in zip(missing, scenes):
+        torch.manual_seed(reel)
+        arrays = vars(_record(joined([scene]), detector))
+        arrays |= {field.name: scene[field.name].numpy() for field in fields(Shots)}
         with replacing(folder / f"{reel:04}.npz") as unfinished:
             np.savez(unfinished, **arrays)
-        if reel % 20 == 0:
-            print(f"reel {reel} after {time.monotonic() - started:.0f} s", flush=True)
-
-    with ThreadPoolExecutor(1) as writer:
-        saved = writer.submit(lambda: None)
-        for reel, scene in zip(missing, scenes):
-            torch.manual_seed(reel)
-            seen = recorder.record(joined([scene]))
-            shots = {field.name: scene[field.name].numpy() for field in fields(Shots)}
-            saved.result()
-            saved = writer.submit(save, reel, vars(seen) | shots)
-        saved.result()
+        print(f"reel {reel + 1} of {count}", flush=True)

@@ -17,14 +17,14 @@ from solocap.core.lifting.doubt import FAR_OFF, LAYERS, doubt_features, doubt_lo
 from solocap.core.lifting.network import forward, joint_errors
 from solocap.core.lifting.posing import hinge_axes
 
-from ..synthetic.devices import DEVICE, ON_GPU, in_workers, joined
+from ..synthetic.devices import DEVICE, in_workers, joined
 from .examples import Batch, Examples
 from .losses import Tensors
 from .parameters import load_weights, save_weights
 
-_BATCHES, _EVERY = 400 if ON_GPU else 80, 3  # of the proposal's examples, and of their frames
+_BATCHES, _EVERY = 80, 3  # of the proposal's examples, and of their frames
 _SHOTS_A_USE = 50
-_WIDTH, _BATCH, _STEPS, _INPUT_NOISE = 192, 4096 if ON_GPU else 512, 4000, 0.2
+_WIDTH, _BATCH, _STEPS, _INPUT_NOISE = 192, 512, 4000, 0.2
 _SOFTNESS = math.radians(4)  # of the label about `FAR_OFF`
 
 

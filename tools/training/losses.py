@@ -14,13 +14,13 @@ Tensors = dict[str, Tensor]
 WEIGHTS = {
     "joints": 1.0,
     "steps": 0.7,
-    "acceleration": 0.25,
-    "speed": 0.4,
+    "acceleration": 0.35,
+    "speed": 0.3,
     "lengths": 0.2,
     "directions": 0.05,
     "bends": 0.03,
     "reach": 0.03,
-    "flexion": 0.012,
+    "flexion": 0.018,
     "shift": 0.25,
     "depth": 0.15,
     "depth steps": 0.3,
@@ -43,7 +43,7 @@ _AROUND = 10  # frames on each side, over which a limb's range is taken
 _WORKING, _NEAR_EXTREME = 0.6, 0.25  # radians: the range from which a limb works, and from its end
 # In fine-tuning: the share of its weight with which each output is held to the first network's.
 _RETAINED = {"joints": 0.7, "axes": 0.5, "depth": 0.6, "velocity": 0.5, "up": 0.6}
-_RETAINED |= {"contacts": 0.2, "proportions": 0.6}
+_RETAINED |= {"contacts": 0.4, "proportions": 0.6}
 _BENT, _FAST = 1.0, 0.1  # radians, and metres a frame
 
 
@@ -150,7 +150,11 @@ def retention(out: Tensors, true: Tensors) -> Tensor:
     A limb that works is let go.
     """
     change = {name: out[name] - true[f"first {name}"] for name in _RETAINED}
-    least, most = _extremes(_bends(functional.normalize(limb_bones(true["joints"]), dim=-1)))
+    bends, first_bends, true_bends = (
+        _bends(functional.normalize(limb_bones(joints), dim=-1))
+        for joints in (out["joints"], true["first joints"], true["joints"])
+    )
+    least, most = _extremes(true_bends)
     working = (most - least - _WORKING).clamp(0, 1) * _LIMB_WORTH
     weights = 1 - (working[..., None] * _BEYOND_ROOT).flatten(-2)
     sizes = {name: norm(change[name]) for name in ("depth", "velocity", "up")} | {
@@ -159,7 +163,8 @@ def retention(out: Tensors, true: Tensors) -> Tensor:
         "contacts": change["contacts"].abs(),
         "proportions": change["proportions"].abs(),
     }
-    return torch.stack([WEIGHTS[n] * _RETAINED[n] * size.mean() for n, size in sizes.items()]).sum()
+    held = torch.stack([WEIGHTS[n] * _RETAINED[n] * size.mean() for n, size in sizes.items()]).sum()
+    return held + WEIGHTS["bends"] * ((bends - first_bends).abs() * (1 - working)).mean()
 
 
 def figures(out: Tensors, true: Tensors) -> dict[str, float]:

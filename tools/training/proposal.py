@@ -12,15 +12,15 @@ from torch.utils.data import default_convert
 
 from solocap.core.lifting.network import forward
 
-from ..synthetic.devices import DEVICE, ON_GPU, in_workers, joined, quick_products
+from ..synthetic.devices import DEVICE, in_workers, joined
 from .examples import BATCH, Batch, Examples
 from .losses import WEIGHTS, Tensors, figures, losses, retained, retention
 from .parameters import WIDTH, Parameters, load_weights, save_weights
 
-_BATCH, _RATE, _LATER_RATE, _DECAY = 512 if ON_GPU else 64, 3e-3, 8e-4, 0.1
+_BATCH, _RATE, _LATER_RATE, _DECAY = 64, 3e-3, 7e-4, 0.1
 _STEPS_A_BATCH = 4 * BATCH // _BATCH  # examples are costly, so each is learned from four times
 # The replay buffer's batches at the start, and the most windows that it holds.
-_FIRST_BATCHES, _CAPACITY = _BATCH // 8, 125 * _BATCH
+_FIRST_BATCHES, _CAPACITY = 8, 8000
 _REPORTS = 8
 
 
@@ -82,13 +82,12 @@ def train_proposal(
     )
     report(0)
     for step, batch in zip(range(1, steps + 1), _replayed(first, fresh)):
-        with quick_products():
-            optimiser.zero_grad()
-            out = forward(parameters.weights(), batch["features"], functional.silu)
-            terms = [WEIGHTS[name] * term for name, term in losses(out, batch).items()]
-            torch.stack([*terms, retention(out, batch)] if teacher else terms).sum().backward()
-            torch.nn.utils.clip_grad_norm_(free, 0.5)
-            optimiser.step()
+        optimiser.zero_grad()
+        out = forward(parameters.weights(), batch["features"], functional.silu)
+        terms = [WEIGHTS[name] * term for name, term in losses(out, batch).items()]
+        torch.stack([*terms, retention(out, batch)] if teacher else terms).sum().backward()
+        torch.nn.utils.clip_grad_norm_(free, 0.5)
+        optimiser.step()
         schedule.step()
         if step * _REPORTS % steps < _REPORTS:
             report(step)
