@@ -20,6 +20,8 @@ from ..body import (
 )
 from ..geometry import rotations as rot
 from ..geometry.arrays import dot, length, smooth, unit
+from ..lifting.network import Proposal
+from ..lifting.posing import poles
 from ..motion.targets import Poses
 from ..take.edits import Adjustment
 
@@ -28,7 +30,7 @@ _COLLAR_BONE = 0.135  # metres
 _FACING_FRAMES = 8.0
 
 
-def adjusted(poses: Poses, edit: Adjustment) -> Poses:
+def adjusted(poses: Poses, edit: Adjustment, proposal: Proposal) -> Poses:
     """The poses with the adjustment's offsets."""
     old, joints, turns = poses.joints, poses.joints.copy(), poses.turns.copy()
     up, left, back = np.moveaxis(torso_axes(old)[:, None], -1, 0)
@@ -52,7 +54,9 @@ def adjusted(poses: Poses, edit: Adjustment) -> Poses:
     joints[:, ENDS[LEGS]] += edit.stance_width / 2 * _OUTWARD * across
     joints[:, MIDDLES[LEGS]] += edit.stance_width / 4 * _OUTWARD * across
     moved = dot(joints - old, joints - old)[:, LIMB_JOINTS].any(-1)
-    bent = reach_for(joints[:, TORSO], joints[:, MIDDLES], joints[:, ENDS], length(limb_bones(old)))
+    bent = reach_for(
+        joints[:, TORSO], poles(joints, proposal), joints[:, ENDS], length(limb_bones(old))
+    )
     joints[:, LIMB_JOINTS[:, 1:]] = np.where(
         moved[..., None, None], bent, old[:, LIMB_JOINTS[:, 1:]]
     )

@@ -1,7 +1,6 @@
 """Makes pins: completes a pose around the positions and orientations that the animator gave."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ..body import (
     LIMB_JOINTS,
     LIMB_NAMES,
     LIMBS,
+    MIDDLES,
     SITES,
     SKELETON,
     TORSO,
@@ -25,6 +25,7 @@ from ..body import (
 from ..geometry import rotations as rot
 from ..geometry.arrays import FloatArray, length, unit
 from ..lifting.contacts import STANCE
+from ..lifting.posing import poles
 from ..take.edits import Goal, Orientation, Pin, as_points
 from ..take.take import Take
 from .picks import SPREAD_S, shot_at, spread
@@ -79,6 +80,8 @@ class _Poser:
         self._lifting = take.performance.lifting[frame : frame + 1]
         self.shown, self.goals = take.performance.in_view(frame), goals
         self.sites, self.leaned = self.shown.copy(), False
+        joints = self.shown[None, JOINTS]
+        self._bending = (poles(joints, self._lifting.proposal) - joints[:, MIDDLES])[0]
         self._sizes = length(limb_bones(self.shown[JOINTS]))
         firm = take.motion.contacts[frame]
         self.in_contact = np.array([firm[own].max() > STANCE for own in CONTACTS_OF_LIMBS])
@@ -143,7 +146,8 @@ class _Poser:
             self._lean(self.sites[root].copy(), self.sites[root] + towards)
             self.leaned = True
         if end in goals or not goals:
-            bent = reach_for(self.sites[root], wanted[middle], wanted[end], self._sizes[limb])
+            pole = wanted[middle] + self._bending[limb] * (not goals)
+            bent = reach_for(self.sites[root], pole, wanted[end], self._sizes[limb])
         else:
             upper = self.sites[root] + self._sizes[limb, 0] * unit(
                 wanted[middle] - self.sites[root]
@@ -166,7 +170,9 @@ class _Poser:
             root + (start[[middle, end]] - root) @ rot.between(start[site] - root, goal - root).T
         )
         start[[middle, end]] = (
-            reach_for(root, swung[0], goal, self._sizes[limb]) if site == end else swung
+            reach_for(root, swung[0] + self._bending[limb], goal, self._sizes[limb])
+            if site == end
+            else swung
         )
         known = errors[JOINTS, 0] == _KNOWN
         fitted = self._lifting.completed(start[JOINTS], errors[JOINTS], known)
@@ -181,7 +187,11 @@ def _pin(
     take: Take, frame: int, limb: int | None, poser: _Poser, turned: Mapping[int, FloatArray]
 ) -> Pin:
     """The pin of one limb or of the whole body. It keeps what an earlier one on this frame held."""
-    name, pose = None if limb is None else LIMB_NAMES[limb], poser.sites[JOINTS]
+    name, performance = None if limb is None else LIMB_NAMES[limb], take.performance
+    # Its pose is the best guess, changed as the animator changed the solved one.
+    unedited = performance.in_view(frame, performance.unedited[frame : frame + 1].places()[0])
+    change = (poser.sites - unedited)[JOINTS]
+    pose = performance.lifting.joints[frame] + change
     earlier = next((pin for pin in poser.earlier if pin.limb == name), Pin(0, 0, name, 0, None))
     kept = {SITES.index(goal.site): poser.sites[SITES.index(goal.site)] for goal in earlier.goals}
     goals = [
@@ -198,21 +208,24 @@ def _pin(
     first, last = spread(take, frame, pose, limb)
     shot, around = shot_at(take, frame), round(SPREAD_S * take.timeline.rate) - SETTLE
     furthest = slice(max(frame - around, shot.start), min(frame + around + 1, shot.stop))
-    unedited = take.performance.in_view(
-        frame, take.performance.unedited[frame : frame + 1].places()[0]
-    )
-    rises = (pose - unedited[JOINTS])[ENDS] @ take.performance.alignment.axes[frame, 2]
+    rises = change[ENDS] @ performance.alignment.axes[frame, 2]
     planted, raised = [], []
     for each, end in enumerate(LIMBS[:, 2]):
-        stance = stance_at(take.performance, furthest, frame, each)
+        stance = stance_at(performance, furthest, frame, each)
         pinned = any(SKELETON.lineage[SITES.index(goal.site), end] for goal in goals)
         if pinned and stance.stop > stance.start and rises[each] < _LIFTED:
             first, last = min(first, stance.start), max(last, stance.stop - 1)
             planted.append(LIMB_NAMES[each])
             raised += [LIMB_NAMES[each]] * bool(rises[each] > _RAISED)
     start, end, time = take.timeline.seconds([first, last, frame]).tolist()
-    return replace(
-        Pin(start, end, name, time, as_points(pose), True, tuple(goals)),
+    return Pin(
+        start,
+        end,
+        name,
+        time,
+        as_points(pose),
+        fades=True,
+        goals=tuple(goals),
         orientations=tuple(orientations[bone] for bone in sorted(orientations)),
         planted=tuple(planted),
         raised=tuple(raised),

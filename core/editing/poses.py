@@ -21,6 +21,7 @@ from ..body import (
     SITES,
     TORSO,
     limb_bones,
+    reach_for,
     torso_axes,
     with_limb,
 )
@@ -28,7 +29,7 @@ from ..evidence.timeline import Timeline
 from ..geometry import rotations as rot
 from ..geometry.arrays import FloatArray, ease, interpolate, length, ramp, runs, unit
 from ..lifting.contacts import STANCE, firmness
-from ..lifting.posing import pose_bones
+from ..lifting.posing import poles, pose_bones
 from ..motion.targets import Poses
 from ..take.edits import Adjustment, Contact, Edit, Interpolation, Pick, Pin
 from ..take.take import Performance
@@ -78,26 +79,41 @@ class _Run:
         span, at = self.timeline.span(pick.start, pick.end), self.timeline.frame(pick.time)
         lifting, own = self.performance.lifting, np.arange(span.start, span.stop)
         joints, shares = lifting.joints[self.numbers], self.envelope(pick)
-        if pick.pose:
-            pose = np.array(pick.pose)
-            if not isinstance(pick, Pin):  # the torso stays where it was seen
-                pose -= (pose - lifting.joints[at])[TORSO].mean(0)
-            propagation = Propagation(lifting[span], at - span.start, pose, pick.limb_index)
-            change = propagation.course() - lifting.joints[span]
-            joints = joints + interpolate(self.numbers, own, change)
-            fade = propagation.shares if pick.fades else np.ones(len(own))
-            for end in (span.start - 1, span.stop):  # it may be cut short while it is still strong
-                if (
-                    pick.fades
-                    and abs(end - at) > _LONG_S * self.timeline.rate
-                    and 0 <= end < len(self.timeline)
-                ):
-                    fade = fade * ease(abs(own - end) / _TAPER_FRAMES)
-            for limb in pick.planted if isinstance(pick, Pin) else ():
-                stance = stance_at(self.performance, span, at, LIMB_NAMES.index(limb))
-                fade = np.maximum(fade, (own >= stance.start) & (own < stance.stop))
-            shares = shares * interpolate(self.numbers, own, fade)
-        return _Course(pick, joints, shares, self.numbers - at)
+        if not pick.pose:
+            return _Course(pick, joints, shares, self.numbers - at)
+        pose = np.array(pick.pose)
+        if not isinstance(pick, Pin):  # the torso stays where it was seen
+            pose -= (pose - lifting.joints[at])[TORSO].mean(0)
+        propagation = Propagation(lifting[span], at - span.start, pose, pick.limb_index)
+        course = propagation.course()
+        fade = propagation.shares * self._taper(span, at) if pick.fades else np.ones(len(own))
+        for limb in map(LIMB_NAMES.index, pick.planted if isinstance(pick, Pin) else ()):
+            self._shift_end(course, span, at, limb)
+            stance = stance_at(self.performance, span, at, limb)
+            fade = np.maximum(fade, (own >= stance.start) & (own < stance.stop))
+        joints = joints + interpolate(self.numbers, own, course - lifting.joints[span])
+        return _Course(
+            pick, joints, shares * interpolate(self.numbers, own, fade), self.numbers - at
+        )
+
+    def _taper(self, span: slice, at: int) -> FloatArray:
+        """Eases a pick out before the furthest that it may reach, where it can still be strong."""
+        taper = np.ones(span.stop - span.start)
+        for end in (span.start - 1, span.stop):
+            if abs(end - at) > _LONG_S * self.timeline.rate and 0 <= end < len(self.timeline):
+                taper *= ease(abs(np.arange(span.start, span.stop) - end) / _TAPER_FRAMES)
+        return taper
+
+    def _shift_end(self, course: FloatArray, span: slice, at: int, limb: int) -> None:
+        """Moves a planted hand or foot by one offset in the world on all frames, in place."""
+        first, axes = self.performance.lifting.joints[span], self.performance.alignment.axes[span]
+        root, middle, end = LIMB_JOINTS[limb]
+        offset = rot.rotate(axes, (course - first)[:, end])[at - span.start]
+        sizes = length(limb_bones(first))[:, limb]
+        ends = first[:, end] + offset @ axes
+        pole = poles(first, self.performance.lifting.proposal[span])[:, limb]
+        pole += rot.rotate(axes, (course - first)[:, middle])[at - span.start] @ axes
+        course[:, [middle, end]] = reach_for(course[:, root], pole, ends, sizes)
 
 
 def stance_at(performance: Performance, frames: slice, frame: int, limb: int) -> slice:
@@ -122,7 +138,7 @@ def edited_poses(
     unedited, poses = poses, poses[np.arange(len(poses))]
     poses = _moved(poses, _blended([c for c in whole if type(c.pick) is Pick], poses.joints))
     for adjustment in (edit for edit in edits if isinstance(edit, Adjustment)):
-        poses = adjusted(poses, adjustment)
+        poses = adjusted(poses, adjustment, performance.lifting.proposal[frames])
     joints = _blended([c for c in whole if type(c.pick) is Pin], poses.joints)
     joints = _blended([c for c in courses if c.pick.limb is not None], joints)
     for interpolation in (edit for edit in edits if isinstance(edit, Interpolation)):

@@ -15,7 +15,7 @@ _MOVED = 1.5  # change of a limb's two unit directions, over which a pick fades
 _CAUGHT_UP = 0.5  # times the share of the pick that the best guess has made by itself
 _SURER = 0.5  # exponent on the doubt that is left
 _FAINTEST = 0.1  # the share at which a pick ends
-_HOLD = 0.8  # how far a limb keeps the picked pose, rather than the picked change
+_HOLD = 0.6  # how far a limb keeps the picked pose, rather than the picked change
 _CHANGED = (0.15, 0.35)  # of a limb's directions, from left alone to picked
 _STEADY_FRAMES = 1.5
 
@@ -43,7 +43,10 @@ class Propagation:
         axes = torso_axes(base)
         held = chosen @ (axes[at] @ rot.inverse(axes))[:, None]
         moved = unit(bones) - unit(bones[at])
-        hold = _HOLD * ramp(_size(chosen - unit(bones[at])), *_CHANGED)
+        # A limb that only went along with the torso, or stayed while it turned, was not chosen.
+        on_torso = chosen @ torso_axes(pose) - unit(bones[at]) @ axes[at]
+        changed = np.minimum(_size(on_torso), _size(chosen - unit(bones[at])))
+        hold = _HOLD * ramp(changed, *_CHANGED)
         hold = (hold * np.exp(-((_size(moved) / (2 * _MOVED)) ** 2)))[..., None, None]
         directions = unit(hold * held + (1 - hold) * unit(chosen + moved))
         sizes = length(bones) + length(limb_bones(pose)) - length(bones[at])

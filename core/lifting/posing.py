@@ -10,18 +10,21 @@ from ..body import (
     JOINTS,
     LIMB_JOINTS,
     LIMBS,
+    MIDDLES,
     SKELETON,
     Body,
     bend_limbs,
+    limb_bones,
     paired,
     torso_axes,
 )
 from ..geometry import rotations as rot
-from ..geometry.arrays import BoolArray, FloatArray, ramp, smooth
+from ..geometry.arrays import BoolArray, FloatArray, ramp, smooth, unit
 from .contacts import firmness
 from .network import Proposal
 
 _HINGE_TRUST = 0.45  # the proposal knows a limb's twist better than a slight bend shows it
+_POLE = 0.05  # metres
 _TOO_FAST = np.radians([45, 70])  # a frame
 _SPREAD_FRAMES = 2
 _MASSES = np.array([17, 6, 2, 19, 3, 1.5] * 2) / 97  # of the body, carried by each of `JOINTS`
@@ -31,6 +34,12 @@ _TOES = paired("ToeBase")
 def hinge_axes(rotations: FloatArray) -> FloatArray:
     """The axes (frames, limbs, 3) that the knees and elbows bend about."""
     return rot.rotate(rotations[:, LIMBS[:, 0]], HINGE_AXES)
+
+
+def poles(joints: FloatArray, proposal: Proposal) -> FloatArray:
+    """Points (frames, limbs, 3) that each knee or elbow bends towards, also when it is straight."""
+    outward = np.cross(unit(limb_bones(joints).sum(-2)), hinge_axes(proposal.rotations))
+    return joints[:, MIDDLES] + _POLE * outward
 
 
 def pose_bones(joints: FloatArray, proposal: Proposal) -> FloatArray:
@@ -53,9 +62,10 @@ def pose_bones(joints: FloatArray, proposal: Proposal) -> FloatArray:
 
 
 def limit_speed(rotations: FloatArray, exempt: BoolArray) -> tuple[FloatArray, FloatArray]:
-    """Spreads any turn that is too fast for a body over its neighbours, but not on `exempt` frames.
+    """Spreads any turn that is too fast for a body over its neighbours, unless it is `exempt`.
 
-    It also returns how erratic each bone was on each frame, from 0 to 1.
+    That mask is over frames, or over frames and bones. It also returns how erratic each bone was
+    on each frame, from 0 to 1.
     """
     local = SKELETON.to_local(rotations)
     jumps = np.pad(rot.angle(rot.inverse(local[:-1]) @ local[1:]), ((0, 1), (0, 0)))

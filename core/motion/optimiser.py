@@ -1,4 +1,4 @@
-"""Minimises a sum of terms over a skeleton's motion, by damped Gauss-Newton with a line search.
+"""Minimises a sum of terms over a skeleton's motion, by the Levenberg-Marquardt method.
 
 A residual spans three frames at most, so the normal equations are banded. Their blocks come from
 the composite-rigid-body algorithm, with each site's curvature in the place of its mass.
@@ -20,9 +20,8 @@ from .term import Residuals, Term, Variable
 
 _WINDOW, _LOOK_AHEAD = 360, 45  # frames; windows keep memory constant in a long clip
 _FRAMES_IN_CACHE = 16
-_DAMPING, _HELD = 3.0, 1e13
+_DAMPINGS, _HELD = (3.0, 300.0, 3e4, 3e6), 1e15  # each is tried if the one before fails
 _LONGEST_STEP = 0.5  # radians
-_BACKTRACKING = (0.5, 0.25, 0.1)
 _NEIGHBOURS = 3  # frames each way that are solved again with one that has not converged
 
 
@@ -83,10 +82,7 @@ def descend(
 
 
 def _lower(
-    state: State,
-    terms: Sequence[Term],
-    frames: IntArray,
-    step_from: Callable[[State, Sequence[Residuals]], FloatArray],
+    state: State, terms: Sequence[Term], frames: IntArray, step_from: Callable[..., FloatArray]
 ) -> State | None:
     """A state of lower cost, or None if no step gives one."""
 
@@ -95,19 +91,22 @@ def _lower(
         return residuals, sum(each.cost for each in residuals)
 
     residuals, start = linearise(state)
-    step = step_from(state, residuals)
-    residuals, reached = linearise(trial := state.stepped(step))
-    if reached < start:
-        return trial
-    # A good step can break a stiff term, such as a locked foot, by its second-order error alone.
-    corrected = trial.stepped(step_from(trial, residuals))
-    trials = (corrected, *(state.stepped(share * step) for share in _BACKTRACKING))
-    return next((each for each in trials if linearise(each)[1] < start), None)
+    for damping in _DAMPINGS:
+        trial = state.stepped(step_from(state, residuals, damping))
+        after, reached = linearise(trial)
+        if reached < start:
+            return trial
+        # A good step can break a stiff term, such as a locked foot, by its second-order error.
+        corrected = trial.stepped(step_from(trial, after, damping))
+        if linearise(corrected)[1] < start:
+            return corrected
+    return None
 
 
 def _step(
     state: State,
     residuals: Sequence[Residuals],
+    damping: float,
     unknowns: IntArray,
     held: BoolArray,
     matrix: Banded,
@@ -116,7 +115,7 @@ def _step(
     blocks = matrix.blocks[: len(state)]
     gradient = normal_equations(state, residuals, unknowns, blocks)
     diagonal = np.arange(gradient.shape[1])
-    blocks[:, diagonal, 0, diagonal] += np.where(held, _HELD, _DAMPING)
+    blocks[:, diagonal, 0, diagonal] += np.where(held, _HELD, damping)
     step = np.zeros((len(state), state.skeleton.step_size))
     step[:, unknowns] = -matrix.solve(gradient) * ~held
     step[:, 3:] = step[:, 3:].clip(-_LONGEST_STEP, _LONGEST_STEP)

@@ -22,8 +22,8 @@ _PARTS = {
     "arms": paired("ForeArm", "Hand", "Knuckles", "Thumb"),
     "legs": paired("Leg", "Foot", "ToeBase", "Heel", "Ball", "ToeTip"),
 }
-# (BONES, JOINTS): whether a bone's rotation moves a joint.
-_MOVES_JOINT = SKELETON.lineage[SKELETON.parents[JOINTS], : len(BONES)].T
+# (BONES, SITES): whether a bone's rotation moves a site.
+_MOVES_SITE = SKELETON.lineage[np.maximum(SKELETON.parents, 0), : len(BONES)].T
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,10 @@ class Targets:
         rate: float,
     ) -> "Targets":
         proposal, body = lifting.proposal, lifting.body
-        pinned = np.isfinite(poses.pins).any((1, 2))
-        rotations, erratic = limit_speed(pose_bones(poses.joints, proposal), pinned)
+        pinned = np.isfinite(poses.pins[..., 0]) @ _MOVES_SITE.T > 0
+        rotations, erratic = limit_speed(
+            pose_bones(poses.joints, proposal), pinned | poses.oriented
+        )
         rotations = rot.from_vector(poses.turns) @ rotations if poses.turns.any() else rotations
         positions = centred_sites(body, rotations) + poses.joints.mean(1, keepdims=True)
         positions, rotations = alignment.to_world(positions), alignment.axes[:, None] @ rotations
@@ -84,7 +86,8 @@ class Targets:
             state.within_limits(),
             rotations,
             alignment.to_world(poses.joints),
-            proposal.joint_error * np.sqrt(1 + _ERRATIC * erratic @ _MOVES_JOINT)[..., None],
+            proposal.joint_error
+            * np.sqrt(1 + _ERRATIC * erratic @ _MOVES_SITE[:, JOINTS])[..., None],
             alignment.to_world(poses.pins),
             poses.oriented,
             firm,

@@ -94,6 +94,12 @@ def test_a_pinned_foot_stays_planted_at_its_new_place(guard):
     assert length(heads(rig)[40:100, BONES.index("LeftFoot")] - wanted).max() < 0.01
 
 
+def test_a_planted_foot_can_be_pinned_onto_a_step_while_the_body_squats():
+    rig = key(capture(puppet.film(puppet.squat()), Settings()))
+    wanted = pin("LeftFoot", (0, 0, 0.06), 50)
+    assert length(heads(rig)[10:90, BONES.index("LeftFoot")] - wanted).max() < 0.01
+
+
 def test_two_pins_on_a_limb_are_joined_by_the_footages_motion(walk_take):
     rig = key(walk_take)
     swing = np.ptp((heads(rig, ["LeftHand"]) - heads(rig, ["Hips"]))[30:63, 0, 0])

@@ -88,8 +88,10 @@ def completion_mm():
         )
         middle, end = shown[frame, LIMBS[limb, 0]] + true[limb].cumsum(0)
         [pin] = pins_at(take, frame, {LIMBS[limb, 2]: end}, {})
-        found = np.array(pin.pose)[LIMB_JOINTS[limb, 1]]
-        errors.append(length(found - take.performance.in_view(frame, middle[None])))
+        change = (
+            pin.pose - take.performance.lifting.joints[frame]
+        ) @ take.performance.alignment.axes[frame].T
+        errors.append(length(shown[frame, LIMBS[limb, 1]] + change[LIMB_JOINTS[limb, 1]] - middle))
     return 1000 * np.mean(errors)
 
 

@@ -154,10 +154,12 @@ def _completion(bench: Bench) -> str:
                     ).cumsum(0)
                     with switch():
                         [pin] = pins_at(take, frame, {int(LIMBS[limb, 2]): true[1]}, {})
-                    middle = np.array(pin.pose)[MIDDLES[limb]]
-                    errors[name].append(
-                        float(length(middle - take.performance.in_view(frame, true)[0]))
+                    change = (pin.pose - take.performance.lifting.joints[frame])[MIDDLES[limb]]
+                    middle = (
+                        shown[frame, LIMBS[limb, 1]]
+                        + take.performance.alignment.axes[frame] @ change
                     )
+                    errors[name].append(float(length(middle - true[0])))
         rows[f"{label} bases"] = [1000 * np.mean(each) for each in errors.values()]
     return table(["mm off, elbow or knee", *HARD_SETS], rows)
 
