@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ..body import (
+    BONES,
     HINGE_AXES,
     JOINTS,
     LIMB_JOINTS,
@@ -26,6 +27,8 @@ from .network import Proposal
 _HINGE_TRUST = 0.45  # the proposal knows a limb's twist better than a slight bend shows it
 _POLE = 0.05  # metres
 _TOO_FAST = np.radians([45, 70])  # a frame
+# A knee or an elbow opens this many times faster than any other joint turns.
+_HINGE_SPEED = np.where(np.isin(range(len(BONES)), LIMBS[:, 1]), 1.7, 1.0)
 _SPREAD_FRAMES = 2
 _MASSES = np.array([17, 6, 2, 19, 3, 1.5] * 2) / 97  # of the body, carried by each of `JOINTS`
 _TOES = paired("ToeBase")
@@ -69,7 +72,9 @@ def limit_speed(rotations: FloatArray, exempt: BoolArray) -> tuple[FloatArray, F
     """
     local = SKELETON.to_local(rotations)
     jumps = np.pad(rot.angle(rot.inverse(local[:-1]) @ local[1:]), ((0, 1), (0, 0)))
-    erratic = smooth(maximum_filter1d(ramp(jumps, *_TOO_FAST), 4 * _SPREAD_FRAMES, axis=0), 1)
+    erratic = smooth(
+        maximum_filter1d(ramp(jumps / _HINGE_SPEED, *_TOO_FAST), 4 * _SPREAD_FRAMES, axis=0), 1
+    )
     erratic[exempt] = 0
     if not erratic.any():
         return rotations, erratic
