@@ -127,6 +127,7 @@ _REST_FRAMES = rot.frame(REST_DIRECTIONS, HINGE_AXES)
 
 # The bones whose orientation the joints alone do not settle.
 ORIENTED = np.concatenate([paired("Foot", "Hand"), sites("Hips", "Spine2", "Head")])
+EXTREMITIES = sites("Head", "LeftHand", "RightHand")  # those of them that a close look can settle
 
 # The sites that can rest on something, and groups of them as places in `CONTACTS`.
 SOLES = paired("Heel", "Ball")

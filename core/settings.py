@@ -16,6 +16,7 @@ START_FRAMES = (0, 500_000)
 TOLERANCES = (0.0, 0.1)  # metres
 SLOW_MOTIONS = (0.25, 40.0)
 WHOLE = (0.0, math.inf)
+DETAILS = ("hands", "face")  # what is read from footage besides the body
 
 # Choices, each with what the panel and the command say of it.
 QUALITIES = {
@@ -44,6 +45,20 @@ HAND_POSES = {
     "fist": "Closed fists",
     "grip": "As around a handle",
     "keep": "Leave the fingers alone",
+    "capture": "Fingers as the footage shows them, and relaxed where it does not",
+}
+FACES = {
+    "auto": "Capture a face that is large enough to read",
+    "off": "Leave the face alone",
+}
+COLLISIONS = {
+    "on": "Limbs stay out of the body, and touches are held",
+    "off": "Limbs may pass through the body",
+}
+POSTURES = {
+    "auto": "Tell from the footage",
+    "standing": "Legs that are not seen stand",
+    "seated": "Legs that are not seen sit",
 }
 
 
@@ -108,6 +123,8 @@ class Smoothing:
     head: float = 1.0
     arms: float = 1.0
     legs: float = 1.0
+    fingers: float = 1.0
+    face: float = 1.0
 
     def __post_init__(self) -> None:
         for part, amount in vars(self).items():
@@ -127,10 +144,14 @@ class Settings:
     smoothing: Smoothing = field(default_factory=Smoothing)
     quality: str = "standard"
     search: str = "auto"
+    collisions: str = "on"
+    posture: str = "auto"
 
     def __post_init__(self) -> None:
         check_choice("the quality", self.quality, QUALITIES)
         check_choice("the search", self.search, SEARCHES)
+        check_choice("collisions", self.collisions, COLLISIONS)
+        check_choice("the posture", self.posture, POSTURES)
         check_range("the height", self.height, HEIGHTS, " metres")
         check_range("the focal length", self.focal, FOCALS, " mm")
 
@@ -146,8 +167,9 @@ class Keying:
     loop: bool = False
     body: str = "all"
     mirror: bool = False
-    hands: str = "relaxed"
+    hands: str = "capture"
     tolerance: float = 0.0  # metres that reduced keys may move a joint by; 0 keys every frame
+    face: str = "auto"
 
     def __post_init__(self) -> None:
         check_range("the output frame rate", self.rate, FRAME_RATES)
@@ -156,4 +178,11 @@ class Keying:
         check_choice("the root motion", self.root_motion, ROOT_MOTIONS)
         check_choice("the body", self.body, BODY_PARTS)
         check_choice("the hand pose", self.hands, HAND_POSES)
+        check_choice("the face", self.face, FACES)
         check_range("the tolerance", self.tolerance, TOLERANCES, " metres")
+
+    @property
+    def details(self) -> tuple[str, ...]:
+        """Those of `DETAILS` that get captured keys. The others are not looked for in footage."""
+        wanted = (self.hands == "capture", self.face == "auto")
+        return tuple(detail for detail, keyed in zip(DETAILS, wanted) if keyed)

@@ -10,8 +10,11 @@ from typing import NoReturn
 from ...core.errors import SolocapError
 from ...core.settings import (
     BODY_PARTS,
+    COLLISIONS,
+    FACES,
     HAND_POSES,
     PARTS,
+    POSTURES,
     QUALITIES,
     ROOT_MOTIONS,
     SEARCHES,
@@ -147,6 +150,8 @@ def _capture() -> _Parser:
         help="the lens, full-frame equivalent (default: auto, estimated)",
     )
     add("--foot-lock", choices=("on", "off"), help="hold contacts still (default: on)")
+    add("--collisions", **_explained(COLLISIONS, "on"))
+    add("--posture", **_explained(POSTURES, "auto"))
     amounts = f"0 is none, 1 the default; for all, or one of {', '.join(PARTS)}; may be repeated"
     add("--smoothing", type=smoothing, action="append", metavar="[PART=]AMOUNT", help=amounts)
 
@@ -167,7 +172,8 @@ def _capture() -> _Parser:
     add("--root-motion", **_explained(ROOT_MOTIONS, "hips; root with an engine"))
     add("--loop", action="store_true", help="keep only the best cycle, closed")
     add("--body", **_explained(BODY_PARTS, "all"))
-    add("--hands", **_explained(HAND_POSES, "relaxed"))
+    add("--hands", **_explained(HAND_POSES, "capture"))
+    add("--face", **_explained(FACES, "auto"))
     add("--output-fps", dest="rate", type=number, metavar="N", help="default: the footage's")
     add("--start-frame", type=whole_number, metavar="N", help="default: 1")
     add(

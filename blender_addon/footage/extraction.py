@@ -1,6 +1,6 @@
 """Extracts evidence from footage: the performer's keypoints, the camera's motion, and cuts."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -79,6 +79,7 @@ def extract_evidence(
     quality: str,
     progress: Callable[[float], None],
     cores: int = 1,
+    details: Collection[str] = (),
 ) -> Evidence:
     """Follows the performer through the footage. `progress` is told the share that is done."""
     cv2.setNumThreads(1)  # its threads spin, on cores that have better things to do

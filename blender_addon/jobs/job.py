@@ -65,7 +65,7 @@ class Options:
         given = {name: checked(name, types[name], value) for name, value in given.items()}
         if given.get("rig") and given.get("skeleton"):
             raise SolocapError("give either a --rig or a --skeleton")
-        named = tuple(sorted(_flat(Reading(), Settings()).keys() & {*given, *parts}))
+        named = tuple(sorted({*(vars(Reading()) | vars(Settings())).keys() & given, *parts}))
         if given.get("engine"):
             given = {"skeleton": "standard", "root_motion": "root"} | given
         given["smoothing"] = Smoothing(**parts)

@@ -1,6 +1,6 @@
 """Makes a take from footage or keypoints. The panel, the command and the API all call this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from ...core.errors import SolocapError
 from ...core.evidence.tracks import Evidence
 from ...core.geometry.arrays import BoolArray, runs
 from ...core.retarget.arrange import arrange
-from ...core.settings import Keying, Reading, Settings
+from ...core.settings import DETAILS, Keying, Reading, Settings
 from ...core.storage import take_file
 from ...core.take.take import Take
 from ..footage.sources import kind_of
@@ -25,7 +25,12 @@ _DETECTION_SHARE = 0.75
 
 
 def gather(
-    source: Path, reading: Reading, quality: str, progress: Callable[[float], None], cores: int
+    source: Path,
+    reading: Reading,
+    quality: str,
+    progress: Callable[[float], None],
+    cores: int,
+    details: Collection[str] = DETAILS,
 ) -> Evidence:
     """Returns an input's evidence. Readers load on demand, since the detector's takes time."""
     if kind_of(source) == "keypoints":
@@ -35,7 +40,8 @@ def gather(
     from ..footage.extraction import extract_evidence
     from ..footage.readers.images import open_footage
 
-    return extract_evidence(open_footage(source, reading.fps), reading, quality, progress, cores)
+    footage = open_footage(source, reading.fps)
+    return extract_evidence(footage, reading, quality, progress, cores, details)
 
 
 @one_blas_thread
@@ -45,8 +51,9 @@ def capture(
     settings: Settings,
     progress: Progress = lambda *_: None,
     cores: int = 1,
+    details: Collection[str] = DETAILS,
 ) -> Take:
-    """Returns the take of footage or keypoints."""
+    """Returns the take of footage or keypoints. Footage is also searched for the `details`."""
     detected = 0.0 if kind_of(source) == "keypoints" else _DETECTION_SHARE
 
     def begin(stage: str) -> None:
@@ -60,6 +67,7 @@ def capture(
             settings.quality,
             lambda share: progress("detection", detected * share),
             cores,
+            details,
         )
         return solve_take(evidence, settings, begin)
 
@@ -68,7 +76,14 @@ def take_of(job: Job, progress: Progress) -> Take:
     """Returns the job's take. A stored one keeps its picks, and the settings not given."""
     options = job.options
     if kind_of(job.source) != "take":
-        take = capture(job.source, options.reading, options.settings, progress, job.cores)
+        take = capture(
+            job.source,
+            options.reading,
+            options.settings,
+            progress,
+            job.cores,
+            options.keying.details,
+        )
         if (person := options.chosen().get("person")) and person != take.evidence.track.person:
             raise SolocapError(f"{job.source}: person {person} is not in the trimmed part")
         return take

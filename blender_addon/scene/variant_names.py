@@ -12,6 +12,7 @@ _TRAVEL = {
     "in-place": "in place",
 }
 _HANDS = {"relaxed": "relaxed hands", "fist": "fists", "grip": "grip", "keep": "no fingers"}
+_HANDS |= {"capture": "captured hands"}
 
 
 def _labels(keying: Keying) -> dict[str, str]:
@@ -22,6 +23,7 @@ def _labels(keying: Keying) -> dict[str, str]:
         "loop": "loop" if keying.loop else "full length",
         "body": "whole body" if keying.body == "all" else f"{keying.body} body",
         "hands": _HANDS[keying.hands],
+        "face": "no face" if keying.face == "off" else "with face",
         "tolerance": f"reduced {1000 * keying.tolerance:g} mm" if keying.tolerance else "unreduced",
         "rate": f"{keying.rate or 0:.4g} fps",
         "start_frame": f"from {keying.start_frame}",

@@ -40,6 +40,7 @@ def switch(name: str, description: str, default: bool = False) -> Any:
 
 
 def choice(name: str, description: str, meanings: Mapping[str, str], default: str) -> Any:
+    """A menu. A .blend stores the choice by its place, so new `meanings` must come last."""
     items = [(key, _LABELS.get(key, key.title()), meaning) for key, meaning in meanings.items()]
     return EnumProperty(
         name=name, description=description, items=items, default=default, options={"SKIP_SAVE"}
@@ -84,18 +85,21 @@ class TakeFields:
     foot_lock: switch(
         "Foot Lock", "Hold contacts still. Off, a treadmill walk stays in place", True
     )
+    collisions: switch("Collisions", settings.COLLISIONS["on"], True)
+    posture: choice("Posture", "What legs do that the footage hides", settings.POSTURES, "auto")
     smooth_torso: _smoothing("Smooth Torso")
     smooth_head: _smoothing("Head")
     smooth_arms: _smoothing("Arms")
     smooth_legs: _smoothing("Legs")
+    smooth_fingers: _smoothing("Fingers")
+    smooth_face: _smoothing("Face")
 
     root_motion: choice(
         "Travel", "What carries the character through the scene", settings.ROOT_MOTIONS, "hips"
     )
     body: choice("Body", "The bones that get keys", settings.BODY_PARTS, "all")
-    hands: choice(
-        "Hands", "Fingers are not captured, and hold this pose", settings.HAND_POSES, "relaxed"
-    )
+    hands: choice("Hands", "What the fingers do", settings.HAND_POSES, "capture")
+    face: choice("Face", "What drives shape keys, the jaw and the eyes", settings.FACES, "auto")
     start_frame: number("Start", "The frame of the first key", 1, settings.START_FRAMES)
     use_rate: switch("Set Rate", "Key at another frame rate than the scene's")
     rate: number("Rate", "Keys for each second of the performance", 30.0, settings.FRAME_RATES)
@@ -119,13 +123,19 @@ class TakeFields:
         smoothing = Smoothing(
             *(round(getattr(self, f"smooth_{part}"), 5) for part in settings.PARTS)
         )
-        height = round(self.height, 5) if self.use_height else None
-        return replace(given, height=height, foot_lock=self.foot_lock, smoothing=smoothing)
+        return replace(
+            given,
+            height=round(self.height, 5) if self.use_height else None,
+            foot_lock=self.foot_lock,
+            collisions="on" if self.collisions else "off",
+            posture=self.posture,
+            smoothing=smoothing,
+        )
 
     def keying(self, given: Keying) -> Keying:
         plain = {
             name: getattr(self, name)
-            for name in ("root_motion", "body", "hands", "start_frame", "loop", "mirror")
+            for name in ("root_motion", "body", "hands", "face", "start_frame", "loop", "mirror")
         }
         tolerance = round(self.tolerance, 5) if self.use_tolerance else 0.0
         return replace(
@@ -146,19 +156,22 @@ class TakeFields:
         values |= {
             "use_height": bool(solving.height),
             "foot_lock": solving.foot_lock,
+            "collisions": solving.collisions == "on",
+            "posture": solving.posture,
             "use_tolerance": bool(keying.tolerance),
         }
         return values | {"height": solving.height or 1.72, "tolerance": keying.tolerance or 0.01}
 
     def draw_solving(self, layout: bpy.types.UILayout) -> None:
         optional(layout, self, "height", "Height")
-        layout.prop(self, "foot_lock")
+        for name in ("foot_lock", "collisions", "posture"):
+            layout.prop(self, name)
         column = layout.column(align=True)
         for part in settings.PARTS:
             column.prop(self, f"smooth_{part}")
 
     def draw_keying(self, layout: bpy.types.UILayout) -> None:
-        for name in ("root_motion", "body", "hands", "start_frame"):
+        for name in ("root_motion", "body", "hands", "face", "start_frame"):
             layout.prop(self, name)
         optional(layout, self, "rate", "Rate")
         optional(layout, self, "tolerance", "Reduce")

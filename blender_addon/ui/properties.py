@@ -148,7 +148,7 @@ class SolocapProperties(TakeFields, bpy.types.PropertyGroup):
         """The options that the animator has set. A saved take keeps its own for the others."""
         fields = {part: f"smooth_{part}" for part in settings.PARTS}
         fields |= {name: f"use_{name}" for name in ("height", "focal")}
-        fields |= {name: name for name in ("foot_lock", "search")}
+        fields |= {name: name for name in ("foot_lock", "search", "collisions", "posture")}
         return tuple(option for option, field in fields.items() if self.is_property_set(field))
 
     def settings(self) -> Settings:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..body import SKELETON, sites
+from ..body import EXTREMITIES, SKELETON
 from ..evidence.keypoints import KEYPOINTS
 from ..evidence.observations import Observations
 from ..evidence.virtual_camera import VirtualCamera
@@ -17,7 +17,6 @@ from ..geometry.arrays import FloatArray, smooth
 from ..models import weights_of
 from .network import Tensor
 
-EXTREMITIES = sites("Head", "LeftHand", "RightHand")
 _HANDS = KEYPOINTS.paired("wrist", "pinky", "index", "thumb", "elbow").reshape(2, -1)
 _KEYPOINTS = np.array([[KEYPOINTS.names.index("nose"), *KEYPOINTS.paired("eye", "ear")], *_HANDS])
 _SIZES = np.array([[0.12] * 4, *[[0.1, 0.1, 0.1, 0.5]] * 2])[..., None]  # radii, from the first

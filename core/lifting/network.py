@@ -57,6 +57,7 @@ class Proposal(Framewise):
     radius_error: FloatArray  # (frames,), as a share
     velocity_error: FloatArray  # (frames,)
     up_error: FloatArray  # (frames,), radians
+    observed: FloatArray  # (frames, EXTREMITIES), 0..1: the rotation was measured from a close crop
 
 
 def features(

@@ -7,6 +7,7 @@ from scipy.ndimage import maximum_filter1d
 
 from ..body import (
     BONES,
+    EXTREMITIES,
     HINGE_AXES,
     JOINTS,
     LIMB_JOINTS,
@@ -49,7 +50,7 @@ def pose_bones(joints: FloatArray, proposal: Proposal) -> FloatArray:
     """View-space rotations (frames, BONES, 3, 3) that follow `joints` (frames, JOINTS, 3).
 
     Joints say nothing of the spine's curve, the head, hands and feet. Those keep the proposal's
-    rotations, and turn with whatever carries them.
+    rotations, and turn with whatever carries them unless their orientation was observed.
     """
     turn = torso_axes(joints) @ rot.inverse(torso_axes(proposal.joints))
     rotations = turn[:, None] @ proposal.rotations
@@ -60,6 +61,9 @@ def pose_bones(joints: FloatArray, proposal: Proposal) -> FloatArray:
     carry = posed[:, :, 1] @ rot.inverse(proposed[:, :, 1])
     rotations[:, LIMBS[:, :2]] = posed
     rotations[:, LIMBS[:, 2]] = carry @ proposal.rotations[:, LIMBS[:, 2]]
+    if proposal.observed.any():
+        carried, observed = rotations[:, EXTREMITIES], proposal.rotations[:, EXTREMITIES]
+        rotations[:, EXTREMITIES] = rot.slerp(carried, observed, proposal.observed)
     rotations[:, _TOES] = rotations[:, SKELETON.parents[_TOES]]  # only the floor bends toes
     return rotations
 

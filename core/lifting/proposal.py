@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from ..body import OPPOSITE_CONTACTS, OPPOSITE_JOINTS, mirror_rotations
+from ..body import EXTREMITIES, OPPOSITE_CONTACTS, OPPOSITE_JOINTS, mirror_rotations
 from ..evidence.keypoints import KEYPOINTS
 from ..evidence.observations import Observations
 from ..evidence.virtual_camera import aim_at
@@ -11,7 +11,7 @@ from ..geometry import rotations as rot
 from ..geometry.arrays import BoolArray, FloatArray, fill_gaps, runs, unit
 from ..models import weights_of
 from .contacts import free_hanging_feet, free_moving_feet
-from .extremities import EXTREMITIES, refine_extremities
+from .extremities import refine_extremities
 from .network import WINDOW, Proposal, features, forward, joint_errors
 from .occlusion import rest_unseen
 
@@ -47,6 +47,7 @@ def propose(observations: Observations, up: FloatArray | None, thorough: bool) -
         radius_error,
         velocity_error / 10,
         up_error,
+        np.zeros((len(up_error), len(EXTREMITIES))),
     )
     proposal = free_moving_feet(free_hanging_feet(proposal, camera), camera, observations)
     return rest_unseen(proposal, observations.confidence)

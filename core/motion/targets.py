@@ -54,6 +54,7 @@ class Targets:
     joint_error: FloatArray  # (frames, JOINTS, 3), expected along each axis of view space
     pins: FloatArray  # (frames, SITES, 3); NaN where a site is not pinned
     oriented: BoolArray  # (frames, BONES): the bone's orientation is pinned
+    observed: FloatArray  # (frames, EXTREMITIES), as `Proposal.observed`
     firm: FloatArray  # (frames, CONTACTS), 0..1: held still
     grounded: FloatArray  # (frames, CONTACTS), 0..1: held on the floor
     image: ImagePoints
@@ -90,6 +91,7 @@ class Targets:
             * np.sqrt(1 + _ERRATIC * erratic @ _MOVES_SITE[:, JOINTS])[..., None],
             alignment.to_world(poses.pins),
             poses.oriented,
+            proposal.observed,
             firm,
             firm * np.where(poses.grounded < 0, low, poses.grounded),
             _corrected_image(lifting, poses.joints),

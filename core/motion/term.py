@@ -40,6 +40,14 @@ class Residuals:
         return float(np.vdot(self.values, self.values))
 
 
+class Posed(Protocol):
+    """The least that the targets of any skeleton's solve hold."""
+
+    @property
+    def state(self) -> State:
+        """The wanted pose on each frame."""
+
+
 class Term(Protocol):
     """One named part of the objective."""
 

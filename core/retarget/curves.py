@@ -57,7 +57,8 @@ def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
         found = reduced(found, keyed, planted, target, keying.tolerance, clip.motion.rate)
     if keying.hands != "keep" and keying.body != "lower":
         for side, hand in target.hands.items():
-            digits = pose_hand(target.skeleton, hand, target.to_t_pose[side + "Hand"], keying.hands)
+            pose = "relaxed" if keying.hands == "capture" else keying.hands
+            digits = pose_hand(target.skeleton, hand, target.to_t_pose[side + "Hand"], pose)
             posed = channels(target.skeleton, target.controls, {hand.wrist: IDENTITY} | digits)
             found += [each for each in posed if each.follows != hand.wrist]
     return found

@@ -65,6 +65,7 @@ def close(cycle: Motion) -> Motion:
         root=_closed(cycle.root, cycle.root[0] + travel, 1.0, cycle.rate),
         local=unit(_closed(cycle.local, last, dot(last, cycle.local[0])[:, None], cycle.rate)),
         contacts=contacts,
+        **cycle.details(lambda values: _closed(values, values[0], 1.0, cycle.rate)),
     )
     return closed.turned(-heading)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..body import JOINTS, LIMB_NAMES
+from ..body import EXTREMITIES, JOINTS, LIMB_NAMES
 from ..editing.revise import reach, solved_on
 from ..evidence.observations import observe
 from ..evidence.timeline import Timeline
@@ -56,6 +56,7 @@ def renamed(old: Arrays) -> Arrays:
         _PERFORMANCE + "track": 0,
         _PERFORMANCE + "edits": (),
         _PERFORMANCE + "lifting.image.points": np.zeros((count, len(JOINTS), 2)),
+        _PERFORMANCE + "lifting.proposal.observed": np.zeros((count, len(EXTREMITIES))),
         _PERFORMANCE + "lifting.image.distance": np.ones(count),
         **dict(leaves(Finds.none(), _PERFORMANCE + "finds.")),
     }

@@ -1,7 +1,8 @@
 """A motion: one body's root and bone rotations on each frame, in the world."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,9 @@ class Motion:
     root: FloatArray  # (frames, 3), the hips
     local: FloatArray  # (frames, BONES, 4), continuous quaternions wxyz, each in its parent's axes
     contacts: FloatArray  # (frames, CONTACTS), 0..1
+    # A take keeps these apart from its motion, which has them only when it is about to be keyed.
+    fingers: FloatArray | None = None  # (frames, sides, angles of the hand's skeleton)
+    face: FloatArray | None = None  # (frames, curves)
 
     @classmethod
     def of(cls, state: State, contacts: FloatArray, body: Body, rate: float) -> "Motion":
@@ -62,7 +66,13 @@ class Motion:
 
     def __getitem__(self, frames: slice | IntArray) -> "Motion":
         parts = (self.root, self.local, self.contacts)
-        return Motion(self.rate, self.body, *(part[frames] for part in parts))
+        details = self.details(lambda values: values[frames])
+        return Motion(self.rate, self.body, *(part[frames] for part in parts), **details)
+
+    def details(self, change: Callable[[FloatArray], FloatArray]) -> dict[str, Any]:
+        """The fingers and the face, if it has them, by name and each with a `change` made."""
+        both = {"fingers": self.fingers, "face": self.face}
+        return {name: change(values) for name, values in both.items() if values is not None}
 
     def assign(self, frames: slice | BoolArray, part: "Motion") -> None:
         """Writes `part` into these frames, in place."""
@@ -78,7 +88,8 @@ class Motion:
     def mirrored(self) -> "Motion":
         local = self.local[:, OPPOSITE[: len(BONES)]] * (1, 1, -1, -1)
         root, contacts = self.root * (-1, 1, 1), self.contacts[:, OPPOSITE_CONTACTS]
-        return Motion(self.rate, self.body, root, local, contacts)
+        fingers = None if self.fingers is None else self.fingers[:, ::-1]
+        return replace(self, root=root, local=local, contacts=contacts, fingers=fingers)
 
     def shifted(self, by: FloatArray) -> "Motion":
         return replace(self, root=self.root + by)
@@ -92,7 +103,9 @@ class Motion:
             return replace(self[frames.round().astype(int)], rate=rate)
         own = np.arange(len(self.root))
         root, local = (_monotone_cubic(values, frames) for values in (self.root, self.local))
-        return Motion(rate, self.body, root, unit(local), interpolate(frames, own, self.contacts))
+        contacts = interpolate(frames, own, self.contacts)
+        details = self.details(lambda values: _monotone_cubic(values, frames))
+        return Motion(rate, self.body, root, unit(local), contacts, **details)
 
 
 def _monotone_cubic(values: FloatArray, frames: FloatArray) -> FloatArray:

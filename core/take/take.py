@@ -42,6 +42,8 @@ class Performance:
     unedited: Motion  # the solve without any edit
     edits: tuple[Edit, ...]
     motion: Motion
+    fingers: FloatArray | None = None  # as a `Motion` holds them; None if they were not captured
+    face: FloatArray | None = None
 
     @property
     def scale(self) -> float:
@@ -102,4 +104,5 @@ class Take:
 
     def keyed_motion(self, rate: float | None = None) -> Motion:
         """The motion for as long as the footage lasts, at `rate` or else at the footage's own."""
-        return self.motion.at(self.keyed_frames(rate), rate or self.timeline.fps)
+        motion = replace(self.motion, fingers=self.performance.fingers, face=self.performance.face)
+        return motion.at(self.keyed_frames(rate), rate or self.timeline.fps)

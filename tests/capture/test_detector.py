@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from solocap.blender_addon.cli.arguments import DEMO_CLIP
-from solocap.blender_addon.footage.detectors.blazepose import BlazePose, _Model, without_output
+from solocap.blender_addon.footage.detectors.blazepose import BlazePose
 from solocap.blender_addon.footage.detectors.detector import Box, flip_test
+from solocap.blender_addon.footage.detectors.model import Model
 from solocap.blender_addon.footage.detectors.weights import (
     FOLDER_VARIABLE,
     LANDMARK_MODEL,
@@ -54,8 +55,8 @@ def test_someone_upside_down_is_found(images, detector):
 
 
 def test_pruning_the_mask_changes_no_other_output():
-    whole, image = read_model(LANDMARK_MODEL), np.random.default_rng(0).random((256, 256, 3), "f4")
-    outputs, pruned = (_Model(each, 1)(image) for each in (whole, without_output(whole, 2)))
+    image = np.random.default_rng(0).random((256, 256, 3), "f4")
+    outputs, pruned = (Model(LANDMARK_MODEL, unused_output=each)(image) for each in (None, 2))
     assert [a.tolist() for a in pruned] == [a.tolist() for a in outputs[:2] + outputs[3:]]
 
 

@@ -18,7 +18,7 @@ from solocap.core.editing.picks import pick_at
 from solocap.core.editing.revise import with_edits
 from solocap.core.settings import Settings, Smoothing
 
-STORED = Settings(1.9, 35.0, False, Smoothing(3, 3, 3, 3), search="off")
+STORED = Settings(1.9, 35.0, False, Smoothing(*[3] * 6), search="off")
 
 
 def run(line):
@@ -35,8 +35,8 @@ def walk(walk_json, monkeypatch):
     [
         ({}, {}),
         ({"foot_lock": True, "smoothing": 1}, {"foot_lock": True, "smoothing": Smoothing()}),
-        ({"smoothing": {"arms": 0.5}}, {"smoothing": Smoothing(3, 3, 0.5, 3)}),
-        ({"smoothing": {"legs": 1}}, {"smoothing": Smoothing(3, 3, 3, 1)}),
+        ({"smoothing": {"arms": 0.5}}, {"smoothing": Smoothing(3, 3, 0.5, 3, 3, 3)}),
+        ({"smoothing": {"legs": 1}}, {"smoothing": Smoothing(3, 3, 3, 1, 3, 3)}),
         ({"search": "auto", "height": np.float32(1.5)}, {"search": "auto", "height": 1.5}),
         ({"height": None, "focal": None}, {"height": None, "focal": None}),
     ],

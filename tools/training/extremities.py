@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from solocap.core.body import EXTREMITIES
 from solocap.core.evidence.virtual_camera import aim_at
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import FloatArray
-from solocap.core.lifting.extremities import EXTREMITIES, extremity_axes, extremity_features
+from solocap.core.lifting.extremities import extremity_axes, extremity_features
 from solocap.core.lifting.network import features, forward
 
 from ..synthetic.devices import DEVICE, in_workers, joined

@@ -9,15 +9,9 @@ from scipy.special import expit
 from ....core.evidence.keypoints import KEYPOINTS
 from ....core.evidence.tracks import PEAKS
 from ....core.geometry.arrays import FloatArray, IntArray
-from ...system.libraries import STDERR, explaining_imports, require_runtime, silenced
 from .detector import Box, Detection
-from .weights import LANDMARK_MODEL, PERSON_MODEL, read_model
-
-require_runtime()
-with explaining_imports():
-    from ai_edge_litert.interpreter import Interpreter
-    from ai_edge_litert.schema_py_generated import Model
-
+from .model import Model
+from .weights import LANDMARK_MODEL, PERSON_MODEL
 
 # BlazePose's index of each left point, and the step to its right twin.
 _LEFT = {"eye": 2, "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 17, "index": 19}
@@ -33,7 +27,6 @@ _PERSON_SCORE = 0.3
 _PRESENT = 0.3  # presence below which the box holds no body
 _FAINTEST = np.float32(-4)  # logit of a peak that is kept
 _MASK = 2  # the landmark model's output that is not needed, and a third of its work
-_OUTPUTS, _OPERATORS = 8, 10  # their places in a subgraph's table of fields
 
 
 def _peaks(logits: FloatArray, box: Box) -> FloatArray:
@@ -67,28 +60,14 @@ def _anchors() -> FloatArray:
     return np.concatenate(grids)
 
 
-class _Model:
-    def __init__(self, model: bytes, threads: int) -> None:
-        self._interpreter = Interpreter(model_content=model, num_threads=threads)
-        with silenced(STDERR):
-            self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
-
-    def __call__(self, image: FloatArray) -> list[FloatArray]:
-        self._interpreter.set_tensor(self._input, image[None])
-        self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
-
-
 class BlazePose:
     """Finds people in an image, and the points of the one in a box. Images are RGB bytes."""
 
     layout = KEYPOINTS
 
     def __init__(self, landmarks: str = LANDMARK_MODEL, threads: int = 1) -> None:
-        self._person = _Model(read_model(PERSON_MODEL), threads)
-        self._landmarks = _Model(without_output(read_model(landmarks), _MASK), threads)
+        self._person = Model(PERSON_MODEL, threads)
+        self._landmarks = Model(landmarks, threads, unused_output=_MASK)
         self._anchors = _anchors()
 
     def people(self, image: IntArray, region: Box) -> list[Box]:
@@ -146,23 +125,3 @@ def _refine(
     centre = scale * centre / heat.sum((1, 2))[:, None]
     peak = heat.max((1, 2))
     return positions + np.clip(peak / sure, 0, 1)[:, None] * (centre - positions), peak
-
-
-def without_output(model: bytes, unused: int) -> bytes:
-    """The flat buffer is edited in place: two of its vectors get shorter."""
-    data = bytearray(model)
-    graph = Model.GetRootAs(data).Subgraphs(0)
-    outputs = np.delete(graph.OutputsAsNumpy(), unused)
-    needed, kept = set(outputs.tolist()), []
-    for index in reversed(range(graph.OperatorsLength())):
-        operator = graph.Operators(index)
-        if not needed.isdisjoint(operator.OutputsAsNumpy().tolist()):
-            needed.update(operator.InputsAsNumpy().tolist())
-            kept.append(operator._tab.Pos)
-
-    starts = [graph._tab.Vector(graph._tab.Offset(field)) for field in (_OUTPUTS, _OPERATORS)]
-    offsets = np.array(kept[::-1]) - starts[1] - 4 * np.arange(len(kept))  # each from its own place
-    for start, items in zip(starts, (outputs, offsets)):
-        vector = np.array([len(items), *items], "<i4").tobytes()
-        data[start - 4 : start - 4 + len(vector)] = vector
-    return bytes(data)

@@ -4,14 +4,13 @@ import numpy as np
 
 from ...geometry.arrays import IntArray
 from ...geometry.skeleton import State
-from ..targets import Targets
-from ..term import Residuals, Variable
+from ..term import Posed, Residuals, Variable
 
 
 class AnglePrior:
     """Keeps every joint angle near its target."""
 
-    def __init__(self, targets: Targets, sigma: float) -> None:
+    def __init__(self, targets: Posed, sigma: float) -> None:
         self.angles = targets.state.angles
         self.weights = np.full(self.angles.shape, 1 / sigma)
 

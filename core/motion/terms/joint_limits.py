@@ -2,8 +2,7 @@
 
 from ...geometry.arrays import IntArray
 from ...geometry.skeleton import State
-from ..targets import Targets
-from ..term import Residuals, Variable
+from ..term import Posed, Residuals, Variable
 
 _MARGIN = 0.002  # radians, so that a joint that starts on its limit feels it
 
@@ -11,7 +10,7 @@ _MARGIN = 0.002  # radians, so that a joint that starts on its limit feels it
 class JointLimits:
     """Keeps every joint angle inside its range."""
 
-    def __init__(self, targets: Targets, sigma: float) -> None:
+    def __init__(self, targets: Posed, sigma: float) -> None:
         low, high = targets.state.skeleton.limits
         self.low, self.high, self.sigma = low + _MARGIN, high - _MARGIN, sigma
 

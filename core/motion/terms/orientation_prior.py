@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...body import ORIENTED
+from ...body import EXTREMITIES, ORIENTED
 from ...geometry import rotations as rot
 from ...geometry.arrays import IntArray
 from ...geometry.skeleton import State
@@ -10,6 +10,7 @@ from ..targets import Targets
 from ..term import Residuals, Variable
 
 _PINNED = 25.0  # times the weight, where the animator has pinned the orientation
+_OBSERVED = 2.0  # and where it was measured from a close crop
 
 
 class OrientationPrior:
@@ -17,7 +18,9 @@ class OrientationPrior:
 
     def __init__(self, targets: Targets, sigma: float) -> None:
         self.inverses = rot.inverse(targets.rotations[:, ORIENTED])
-        self.weights = np.where(targets.oriented[:, ORIENTED], _PINNED, 1) / sigma
+        weights = np.ones(targets.oriented.shape)
+        weights[:, EXTREMITIES] += (_OBSERVED - 1) * targets.observed
+        self.weights = np.where(targets.oriented, _PINNED, weights)[:, ORIENTED] / sigma
 
     def linearise(self, state: State, frames: IntArray) -> Residuals:
         weights = self.weights[frames, :, None]
