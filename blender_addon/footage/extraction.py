@@ -18,6 +18,7 @@ from ...core.geometry.arrays import FloatArray, IntArray
 from ...core.settings import Reading, check_length
 from .detectors.blazepose import BlazePose
 from .detectors.detector import Detection, flip_test
+from .detectors.hand_landmarks import HandLandmarks
 from .detectors.weights import HEAVY_MODEL, LANDMARK_MODEL
 from .readers.frames import Footage, Frame, nearest_standard
 from .readers.pictures import brightened
@@ -25,6 +26,7 @@ from .readers.repeats import Repeats, signature_of
 from .sources import choose_performer
 from .tracking.background import BackgroundTracker, find_edges
 from .tracking.cuts import NEW_SCENE, find_cuts
+from .tracking.hand_tracker import HandTracker
 from .tracking.identities import NOBODY, find_identities
 from .tracking.tracker import Tracker
 
@@ -38,10 +40,16 @@ def detector(landmarks: str = LANDMARK_MODEL, cores: int = 1) -> BlazePose:
     return BlazePose(landmarks, min(cores, _MOST_THREADS))
 
 
+@cache
+def _hand_detector() -> HandLandmarks:
+    return HandLandmarks()
+
+
 class _Recorder:
     """Collects each frame's measurements. It runs on another thread than the detector."""
 
-    def __init__(self) -> None:
+    def __init__(self, details: Collection[str]) -> None:
+        self.hands = HandTracker(_hand_detector) if "hands" in details else None
         self.rows: list[tuple[FloatArray | float, ...]] = []
         self.edges: list[tuple[FloatArray, int]] = []
         self.lost: list[bool] = []
@@ -51,6 +59,8 @@ class _Recorder:
 
     def add(self, time: float, image: IntArray, found: Detection | None) -> None:
         self.size = (image.shape[1], image.shape[0])
+        if self.hands:
+            self.hands.follow(image, found)
         step, change = self._background.follow(image, found.pixels if found else None)
         self.lost.append(self._background.lost)
         self._new_scene |= change > NEW_SCENE
@@ -91,7 +101,8 @@ def extract_evidence(
     people = find_identities(detector(LANDMARK_MODEL, cores), footage, reading.trim)
     person = choose_performer(reading.person, [each.prominence_in(reading.trim) for each in people])
     performer = people.pop(person - 1) if people else None
-    tracker, recorder = Tracker(detector(LANDMARK_MODEL, cores), performer, people), _Recorder()
+    tracker = Tracker(detector(LANDMARK_MODEL, cores), performer, people)
+    recorder = _Recorder(details)
     models = (HEAVY_MODEL, LANDMARK_MODEL) if quality == "best" else ()
     flip_detectors = [detector(model, cores) for model in models]
 
@@ -130,7 +141,8 @@ def extract_evidence(
         np.concatenate([np.full(len(edges), frame) for edges, frame in recorder.edges]),
         np.zeros(0, int),
     )
-    track = Track(pixels, confidence, visibility_depth, peaks, person=person)
+    hands = recorder.hands.track() if recorder.hands else None
+    track = Track(pixels, confidence, visibility_depth, peaks, person=person, hands=hands)
     evidence = Evidence(Timeline(fps, count, stamps[0], reading.slow_motion), recording, track)
     cuts = find_cuts(evidence, changes, np.array(recorder.lost))
     background[cuts] = np.eye(3)

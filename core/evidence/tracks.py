@@ -8,6 +8,7 @@ import numpy as np
 
 from ..body import JOINTS
 from ..geometry.arrays import FloatArray, IntArray
+from .hands import HandTrack
 from .keypoints import JOINT_KEYPOINTS, enough_joints
 from .timeline import FEWEST_FRAMES, Timeline
 
@@ -45,6 +46,7 @@ class Track:
     peaks: FloatArray  # (frames, JOINTS, PEAKS, 3), of the heat maps: x, y and score, best first
     camera: int = 0  # its place among the take's cameras
     person: int = 0  # as --person numbers them; 0 in takes that did not record it
+    hands: HandTrack | None = None  # None if no hand was read
 
     @classmethod
     def of_points(cls, points: FloatArray) -> "Track":

@@ -1,0 +1,63 @@
+"""MediaPipe's hand landmark model, with our own cropping."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....core.evidence.hands import KNUCKLES
+from ....core.geometry.arrays import FloatArray, IntArray, length, unit
+from .detector import Box
+from .model import Model
+from .weights import HAND_MODEL
+
+_CELLS = 224
+_MARGIN = 1.5  # of the box around the landmarks
+_PALMS = 2.4  # the least side of a box, in lengths of the palm, so that a fist has room to open
+
+
+@dataclass(frozen=True)
+class HandDetection:
+    """The landmarks of one hand in one image. Their axes are right, down and away."""
+
+    landmarks: FloatArray  # (LANDMARK_COUNT, 3), pixels; the depth counts from the wrist's
+    shape: FloatArray  # (LANDMARK_COUNT, 3), metres
+    presence: float  # the chance that the box holds a hand
+    right: float  # the chance that it is a right hand
+
+    @property
+    def wrist(self) -> FloatArray:
+        return self.landmarks[0, :2]
+
+    @property
+    def palm(self) -> float:
+        """The length from the wrist to the knuckles in pixels, whichever way the hand points."""
+        return float(length(self.landmarks[KNUCKLES].mean(0) - self.landmarks[0]))
+
+    def box(self, palm: float) -> Box:
+        """Where the hand is best looked for again, given the usual length of its `palm`."""
+        pixels = self.landmarks[:, :2]
+        up = unit(pixels[KNUCKLES].mean(0) - self.wrist + 1e-6)
+        axes = np.array([up, (-up[1], up[0])])
+        spans = pixels @ axes.T
+        side = max(_MARGIN * np.ptp(spans, axis=0).max(), _PALMS * palm)
+        return Box((spans.min(0) + spans.max(0)) / 2 @ axes, up * side / 2)
+
+
+class HandLandmarks:
+    """Finds the landmarks of the hand in a box, whose top is towards the fingers."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self._model = Model(HAND_MODEL, threads)
+
+    def detect(self, image: IntArray, box: Box) -> HandDetection:
+        cells, [presence], [right], shape = self._model(
+            box.crop(image, _CELLS) * np.float32(1 / 255)
+        )
+        cells, shape, scale = cells.reshape(-1, 3), shape.reshape(-1, 3), box.side / _CELLS
+        turn = box.to_image(_CELLS)[:, :2] / scale
+        return HandDetection(
+            np.column_stack([box.locate(cells[:, :2], _CELLS), cells[:, 2] * scale]),
+            np.column_stack([shape[:, :2] @ turn.T, shape[:, 2]]),
+            float(presence),
+            float(1 - right if box.mirrored else right),
+        )
