@@ -17,7 +17,7 @@ from .examples import Examples, fit_noise_model
 from .extremities import train_extremities
 from .proposal import train_proposal
 
-_REELS, _STEPS = 23, 3200
+_REELS, _STEPS = 23, 1400
 _PARTS = ("bases", "latent", "proposal", "extremities", "doubt", "parts")
 
 

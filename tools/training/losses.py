@@ -42,8 +42,8 @@ _LIMB_WORTH = torch.tensor([0.3 if "leg" in name else 1.0 for name in LIMB_NAMES
 _AROUND = 10  # frames on each side, over which a limb's range is taken
 _WORKING, _NEAR_EXTREME = 0.6, 0.25  # radians: the range from which a limb works, and from its end
 # In fine-tuning: the share of its weight with which each output is held to the first network's.
-_RETAINED = {"joints": 0.7, "axes": 0.5, "depth": 0.6, "velocity": 0.5, "up": 0.6}
-_RETAINED |= {"contacts": 0.4, "proportions": 0.6}
+_RETAINED = {"joints": 0.8, "axes": 0.5, "depth": 1.0, "velocity": 1.0, "up": 0.8}
+_RETAINED |= {"contacts": 0.7, "proportions": 1.0}
 _BENT, _FAST = 1.0, 0.1  # radians, and metres a frame
 
 
