@@ -10,15 +10,18 @@ from .calibration.lens import USUAL_FOCAL, PosedShot
 from .editing.picks import with_search
 from .editing.revise import with_edits
 from .errors import SolocapError
+from .evidence.camera import Lens
 from .evidence.keypoints import enough_joints
 from .evidence.observations import observe
 from .evidence.tracks import Evidence, Shot
 from .geometry import rotations as rot
 from .geometry.arrays import FloatArray
+from .hands.fitting import Hands, solve_hands
 from .lifting.anatomy import fit_body
 from .lifting.doubt import find_doubt
 from .lifting.fitting import ImagePoints, Lifting
 from .lifting.network import Proposal
+from .lifting.orientations import Orientations, with_orientations
 from .lifting.posing import PosedBody
 from .lifting.proposal import propose
 from .lifting.selection import select_sides
@@ -26,7 +29,7 @@ from .motion.objective import objective
 from .motion.optimiser import Convergence, solve
 from .motion.targets import Poses, Targets
 from .search.schedule import Finds, frames_to_search
-from .settings import Settings
+from .settings import Settings, Smoothing
 from .take.motion import Motion
 from .take.take import Camera, Performance, Take
 
@@ -48,9 +51,10 @@ def capture(
     clearest = max(quick, key=lambda each: each.posed.seen.sum())
     focal = settings.focal or clearest.focal(settings.foot_lock)
     ups = [each.up(focal, settings.foot_lock) for each in quick]
-    lifting = _lift(evidence, focal, ups, settings, begin)
+    details = _Details.of(evidence, focal, settings.smoothing)
+    lifting = _lift(evidence, focal, ups, details.orientations(), settings, begin)
     begin("motion")
-    take = _solve(evidence, settings, focal, lifting, Finds.none())
+    take = details.added_to(_solve(evidence, settings, focal, lifting, Finds.none()))
     begin("search")
     return _searched(take)
 
@@ -65,20 +69,45 @@ def with_settings(take: Take, settings: Settings) -> Take:
     else:
         same_search = settings.search == take.settings.search
         new = _solve(take.evidence, settings, take.camera.focal, old.lifting, old.finds)
+        new = _Details.of(take.evidence, take.camera.focal, settings.smoothing).added_to(new)
         new = new if same_search else _searched(new.revised(finds=Finds.none()))
     return with_edits(new, old.edits)[0]
+
+
+@dataclass(frozen=True)
+class _Details:
+    """What close crops have shown of the performer."""
+
+    hands: Hands | None
+
+    @classmethod
+    def of(cls, evidence: Evidence, focal: float, smoothing: Smoothing) -> "_Details":
+        lens = Lens(focal, evidence.recording.image_size)
+        return cls(solve_hands(evidence, lens, smoothing.fingers))
+
+    def orientations(self) -> list[Orientations]:
+        return self.hands.orientations() if self.hands else []
+
+    def added_to(self, take: Take) -> Take:
+        return take.revised(fingers=self.hands.fingers if self.hands else None)
 
 
 def _lift(
     evidence: Evidence,
     focal: float,
     ups: Sequence[FloatArray],
+    measured: Sequence[Orientations],
     settings: Settings,
     begin: Callable[[str], None],
 ) -> Lifting:
     begin("proposal")
     shots = [select_sides(observe(evidence, shot, focal)) for shot in evidence.shots]
     proposals = [propose(seen, up, settings.quality != "draft") for seen, up in zip(shots, ups)]
+    for each in measured:
+        proposals = [
+            with_orientations(p, each, evidence, *rest)
+            for p, *rest in zip(proposals, evidence.shots, shots)
+        ]
     begin("lifting")
     whole = Proposal.joined(proposals)
     images, doubts = [], []

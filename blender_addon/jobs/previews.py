@@ -1,7 +1,7 @@
 """Draws what a user judges a capture by: a preview, a camera's backdrop, and portraits."""
 
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import pairwise, repeat
 from pathlib import Path
 
 import cv2
@@ -10,11 +10,14 @@ import numpy as np
 from ...core.body import CONTACTS, LIMBS, SITES, SKELETON, paired, sites
 from ...core.errors import SolocapError
 from ...core.evidence.camera import Lens
+from ...core.evidence.hands import DIGIT_LANDMARKS, LANDMARK_COUNT
 from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray, IntArray, interpolate, smooth
+from ...core.hands.skeleton import directions_of, from_wrists
 from ...core.lifting.anatomy import EDGES
 from ...core.settings import Reading
 from ...core.storage import take_file
+from ...core.take.motion import Motion
 from ...core.take.take import Take
 from ..footage.readers.frames import Footage, images_at
 from ..footage.readers.images import open_footage
@@ -30,6 +33,7 @@ _BACKDROP, _GRID, _SHADOW, _CONTACT = (40, 42, 46), (86, 90, 96), (22, 23, 26), 
 _COLOURS = [LEFT if "Left" in name else RIGHT if "Right" in name else MIDDLE for name in SITES]
 _LINES = [[int(parent), site] for site, parent in enumerate(SKELETON.parents) if parent >= 0]
 _LINES += [*paired("Heel", "Ball").reshape(2, 2).tolist(), sites("Crown", "Nose").tolist()]
+_HAND_LINES = [list(ends) for digit in DIGIT_LANDMARKS for ends in pairwise([0, *digit])]
 _SIDE_LENS = Lens(56.0, (_HEIGHT, _HEIGHT))
 _SIDE_EYE = np.array([2.7, 0.0, 0.5])  # from what it looks at, in body heights
 _SIDE_AXES = rot.camera_axes(-_SIDE_EYE, rot.Z)
@@ -48,7 +52,7 @@ def write_preview(take: Take, source: Path, fps: float | None, path: Path) -> No
 def pictures(take: Take, footage: Footage | None) -> Iterator[IntArray]:
     """Yields one RGB picture for each keyed frame."""
     motion, camera = take.keyed_motion(), take.camera.path
-    places, height = motion.places(), float(motion.body.height)
+    places, height = _with_fingers(motion), float(motion.body.height)
     frames, solved = take.keyed_frames(), np.arange(len(camera))
     axes, eyes = (interpolate(frames, solved, values) for values in (camera.axes, camera.position))
     follow = smooth(motion.root, motion.rate / 8)
@@ -66,6 +70,16 @@ def pictures(take: Take, footage: Footage | None) -> Iterator[IntArray]:
         )
         side = _side_view(places[frame], motion.contacts[frame], follow[frame], height)
         yield np.hstack([over, side])
+
+
+def _with_fingers(motion: Motion) -> FloatArray:
+    """The sites (frames, n, 3), followed by the landmarks of both hands if they were captured."""
+    places, wrists = motion.places(), paired("Hand")
+    if motion.fingers is None:
+        return places
+    hands = from_wrists(motion.body, directions_of(motion.fingers))
+    hands = places[:, wrists, None] + hands @ rot.inverse(motion.rotations()[:, wrists])
+    return np.hstack([places, *hands.swapaxes(0, 1)])
 
 
 def _side_view(
@@ -95,8 +109,13 @@ def _side_view(
 
 
 def _draw_skeleton(picture: IntArray, pixels: FloatArray) -> None:
+    hands = pixels[len(SITES) :].reshape(-1, LANDMARK_COUNT, 2)
     for start, end in _LINES:
-        draw_line(picture, pixels[[start, end]], _COLOURS[end], 2)
+        if not len(hands) or start not in paired("Hand"):
+            draw_line(picture, pixels[[start, end]], _COLOURS[end], 2)
+    for landmarks, colour in zip(hands, (LEFT, RIGHT)):
+        for line in _HAND_LINES:
+            draw_line(picture, landmarks[line], colour, 1)
 
 
 def write_backdrop(job: Job, progress: Progress) -> Path:

@@ -10,6 +10,7 @@ from mathutils import Matrix
 from ...core.body import BONES, SKELETON, TIPS, Body
 from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray, length
+from ...core.hands.skeleton import resting_digits
 from ...core.retarget.skeleton import OBJECT
 from .id_properties import OURS
 from .mannequin import add_mannequin
@@ -74,19 +75,22 @@ def add_armature(
 ) -> bpy.types.Object:
     """The default armature and its mannequin, in a T-pose over the origin.
 
-    Y runs along each bone, and Z is forward, or up where the bone points forward. Knees, elbows and
-    the spine then all bend about their own X.
+    Y runs along each bone, and Z is forward, up where the bone points forward, or towards the palm.
+    Knees, elbows, fingers and the spine then all bend about their own X. The names are Mixamo's.
     """
     parents = {bone: BONES[i] for bone, i in zip(BONES, SKELETON.parents)}
     parents["Hips"] = ROOT if rooted else OBJECT
     heads, along = body.rest[: len(BONES)], body.rest[TIPS] - body.rest[: len(BONES)]
+    rolls = np.array([rot.Z if bone.endswith(("Foot", "ToeBase")) else -rot.Y for bone in BONES])
+    for hand, bones, joints in resting_digits(body):
+        parents |= dict(zip(bones, (hand, *bones)))
+        heads, along = np.vstack([heads, joints[:-1]]), np.vstack([along, np.diff(joints, axis=0)])
+        rolls = np.vstack([rolls, [rot.Y if "Thumb" in bones[0] else -rot.Z] * len(bones)])
     if rooted:
         parents = {ROOT: OBJECT, **parents}
         heads = np.vstack([np.zeros(3), heads + _ROOT_AHEAD * rot.Y])
-        along = np.vstack([0.2 * rot.Z, along])
-    is_foot = np.array([bone.endswith(("Foot", "ToeBase")) for bone in parents])
+        along, rolls = np.vstack([0.2 * rot.Z, along]), np.vstack([-rot.Y, rolls])
     matrices = np.tile(np.eye(4), (len(parents), 1, 1))
-    rolls = np.where(is_foot[:, None], rot.Z, -rot.Y)
     matrices[:, :3, :3] = rot.frame(along, rolls)[..., [2, 0, 1]]
     matrices[:, :3, 3] = heads / scene_unit()
     rig = build_armature(context, name, parents, matrices, length(along) / scene_unit())

@@ -8,6 +8,7 @@ import numpy as np
 from ...core.body import SIDES, SITES, Body
 from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray
+from ...core.hands.skeleton import resting_digits
 from .id_properties import OURS
 
 MANNEQUIN = "Mannequin"
@@ -37,10 +38,8 @@ _LIMBS: list[_Shell] = [
                                (0.88, 3.7, 3.7, 0), (0.93, 2.5, 2.5, 0)]),
     ("ForeArm", "ForeArm", "Hand", [(0.06, 2.5, 2.5, 0), (0.11, 3.6, 3.7, 0), (0.3, 3.9, 4, 0),
                                     (0.92, 2.3, 2.8, 0), (0.96, 1.6, 2, 0)]),
-    ("Hand", "Hand", "Knuckles", [(0.1, 1.4, 2, 0), (0.3, 1.9, 3.5, 0), (0.9, 1.6, 4.3, 0),
-                                  (1.5, 1.1, 3.7, 0), (1.75, 0.6, 2.2, 0)]),
-    ("Hand", "Hand", "Thumb", [(0.3, 1.2, 1.2, -1), (0.8, 1.5, 1.5, -1.2), (1.25, 1.1, 1.1, -2.4),
-                               (1.38, 0.5, 0.5, -2.8)]),
+    ("Hand", "Hand", "Knuckles", [(0.1, 1.4, 2, 0), (0.3, 1.8, 3.4, 0), (0.75, 1.4, 4.2, 0),
+                                  (0.86, 0.9, 3.8, 0)]),
     ("UpLeg", "UpLeg", "Leg", [(0, 5, 5, 0), (0.07, 7.4, 7.8, 0), (0.3, 7.8, 8.3, 0.3),
                                (0.65, 6.4, 6.8, 0.3), (0.92, 5, 5.2, 0), (0.95, 3.5, 3.5, 0)]),
     ("Leg", "Leg", "Foot", [(0.05, 3.5, 3.5, 0), (0.08, 4.8, 4.9, 0), (0.3, 5.4, 5.9, -0.8),
@@ -53,6 +52,9 @@ _LIMBS: list[_Shell] = [
 # The balls between the shells: each bone's radii along X, Y and Z, in centimetres.
 _TRUNK_JOINTS = {"Spine": (11, 7.6, 10), "Neck": (4.6, 4.6, 9), "Head": (4.2, 4.2, 4.2)}
 _LIMB_JOINTS = {"Arm": 5.4, "ForeArm": 3.7, "Hand": 2.4, "UpLeg": 7, "Leg": 4.9, "Foot": 3.3}
+# The bones of a digit: each ring's share of the way, and its radius in centimetres.
+_PHALANX = np.array([(-0.2, 0.35), (-0.08, 0.8), (0.2, 0.92), (0.8, 0.82), (0.96, 0.62), (1, 0.3)])
+_THUMB = 1.25  # times as thick
 # fmt: on
 
 
@@ -73,6 +75,10 @@ def _parts(body: Body) -> Iterator[tuple[str, int, FloatArray]]:
         axes = rot.frame(along, rot.Z if bone.endswith(("Foot", "ToeBase")) else -rot.Y)
         centres = place[start] + table[:, :1] * along + centimetre * table[:, 3:] * axes[:, 1]
         yield bone, 0, _rings(centres, centimetre * table[:, 1:3], axes)
+    for _, bones, joints in resting_digits(body):
+        for bone, head, along in zip(bones, joints, np.diff(joints, axis=0)):
+            radii = centimetre * _PHALANX[:, [1, 1]] * (_THUMB if "Thumb" in bone else 1)
+            yield bone, 0, _rings(head + _PHALANX[:, :1] * along, radii, rot.frame(along, rot.Z))
     balls = {side + bone: (size,) * 3 for side in SIDES for bone, size in _LIMB_JOINTS.items()}
     latitudes = np.linspace(-1.35, 1.35, 7)[:, None]
     for bone, radii in (_TRUNK_JOINTS | balls).items():

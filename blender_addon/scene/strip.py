@@ -3,18 +3,19 @@
 import numpy as np
 
 from ...core.geometry.arrays import FloatArray, ramp, runs
+from ...core.hands.fitting import hands_read
 from ...core.lifting.doubt import DOUBTFUL
 from ...core.take.edits import Adjustment, Pick
 from .reviewing import Review
 
 _BACK, _GAP, _UNSEEN = (0, 0, 0, 0.45), (0.85, 0.2, 0.25, 1), (0.6, 0.6, 0.65, 1)
 _DOUBT, _CONTACT, _EDIT = (1, 0.65, 0.1, 1), (0.3, 0.75, 0.35, 0.9), (0.35, 0.65, 1, 1)
-_MADE = (1, 1, 1, 1)
+_MADE, _HAND = (1, 1, 1, 1), (0.8, 0.5, 0.95, 0.9)
 _SHADES, _WORST = 4, 0.6  # heights of the doubt, and the doubt of the tallest
 
 
 def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
-    """From the bottom: the right foot, the left foot, and then doubt, gaps and picks."""
+    """From the bottom: planted feet, hands that were read, and then doubt and picks."""
     take = review.take
     edited = np.zeros(len(take.timeline), bool)
     made = edited.copy()
@@ -22,12 +23,19 @@ def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
         edited[take.timeline.span(edit.start, edit.end)] = True
         if isinstance(edit, Pick):
             made[take.timeline.frame(edit.time)] = True
-    feet = take.motion.feet_firm().T[:: 1 if review.record.keying.mirror else -1] > 0.5
+    right_first = slice(None, None, 1 if review.record.keying.mirror else -1)
+    lines = [(foot, _CONTACT) for foot in take.motion.feet_firm().T[right_first] > 0.5]
+    if take.performance.fingers is not None and review.record.keying.hands == "capture":
+        lines += [(hand, _HAND) for hand in hands_read(take.evidence).T[right_first]]
+    height = 2 / len(lines)
     doubt = review.survey.doubt.max(1)
     shades = np.ceil(ramp(doubt, DOUBTFUL, _WORST) * _SHADES)
     layers = [
         (np.ones_like(edited), (0, 5), _BACK),
-        *((foot, (row, row + 0.75), _CONTACT) for row, foot in enumerate(feet)),
+        *(
+            (mask, (height * row, height * (row + 0.75)), colour)
+            for row, (mask, colour) in enumerate(lines)
+        ),
         *(
             (shades == shade, (2, 2.6 + 2.4 * shade / _SHADES), _DOUBT)
             for shade in range(1, _SHADES + 1)

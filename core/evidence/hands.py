@@ -20,5 +20,4 @@ class HandTrack:
     wrists: FloatArray  # (frames, sides, 2), pixels
     # (frames, sides, LANDMARK_COUNT, 3), pixels from the wrist: right, down and away
     landmarks: FloatArray
-    shapes: FloatArray  # like `landmarks`: the detector's second estimate, in metres
     confidence: FloatArray  # (frames, sides), 0..1; 0 where the hand was not read

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..body import EXTREMITIES
+from ..evidence.observations import Observations
+from ..evidence.tracks import Evidence, Shot
 from ..geometry import rotations as rot
 from ..geometry.arrays import FloatArray, interpolate, smooth
 from .network import Proposal
 
 _BRIDGED_FRAMES = 3.0  # the scale over which a correction carries into frames without a measurement
+_SMOOTHING_FRAMES = 0.7
 _KNOWN = 0.15  # smoothed confidence from which a correction applies for the most part
 
 
@@ -25,26 +28,29 @@ class Orientations:
 def with_orientations(
     proposal: Proposal,
     measured: Orientations,
-    sources: FloatArray,
-    to_view: FloatArray,
-    smoothing: float = 0.7,
+    evidence: Evidence,
+    shot: Shot,
+    observations: Observations,
 ) -> Proposal:
-    """The proposal with one bone turned as it was measured.
+    """A shot's proposal with one bone turned as it was measured.
 
-    `sources` (frames,) are the recording's fractional frames at the proposal's, and `to_view` their
-    rotations from camera space to view space. Between measurements the proposal's own motion goes
-    on, with the correction of the frames around it, which fades in a long gap.
+    Between measurements the proposal's own motion goes on, with the correction of the frames around
+    it, which fades in a long gap.
     """
-    if not measured.confidence.any():
+    own, times = measured.confidence[shot.sources], evidence.recording.times[shot.sources]
+    if not own.any():
         return proposal
-    own, weighted = np.arange(len(measured.confidence)), measured.confidence[:, None, None]
-    confidence = interpolate(sources, own, measured.confidence)
-    seen = to_view @ interpolate(sources, own, weighted * measured.rotations)
+    seconds = evidence.timeline.seconds(np.arange(shot.frames.start, shot.frames.stop))
+    confidence = interpolate(seconds, times, own)
+    to_view = observations.virtual_camera().axes @ rot.inverse(observations.camera_rotations)
+    seen = to_view @ interpolate(
+        seconds, times, own[:, None, None] * measured.rotations[shot.sources]
+    )
     proposed = proposal.rotations[:, measured.bone]
     # Rotations are averaged as matrices, and projected back: the chordal mean.
     bridged = smooth(seen @ rot.inverse(proposed), _BRIDGED_FRAMES) + _KNOWN**2 * np.eye(3)
-    share = smooth(confidence, smoothing)
-    mean = smooth(seen, smoothing) + _KNOWN * (1 - share[:, None, None]) * (
+    share = smooth(confidence, _SMOOTHING_FRAMES)
+    mean = smooth(seen, _SMOOTHING_FRAMES) + _KNOWN * (1 - share[:, None, None]) * (
         rot.nearest(bridged) @ proposed
     )
     rotations, observed = proposal.rotations.copy(), proposal.observed.copy()

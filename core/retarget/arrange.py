@@ -25,7 +25,6 @@ class Clip:
     path: FloatArray  # (frames, 3), smooth travel on the floor
     heading: FloatArray  # (frames,), the root's smooth turn since the first keyed frame, radians
     first: int  # which of the take's frames, at this rate, is keyed first
-    collisions: bool  # whether limbs are kept out of the character's body
 
     @property
     def frames(self) -> int:
@@ -43,8 +42,7 @@ class Clip:
         seen = slice(max(start - margin, 0), stop + margin)
         keyed = slice(start - seen.start, stop - seen.start)
         first = self.first + frames.start
-        path, heading = self.path[seen], self.heading[seen]
-        return Clip(self.motion[seen], keyed, path, heading, first, self.collisions)
+        return Clip(self.motion[seen], keyed, self.path[seen], self.heading[seen], first)
 
 
 def arrange(take: Take, keying: Keying, cycle: tuple[int, int] | None = None) -> Clip:
@@ -74,8 +72,7 @@ def arrange(take: Take, keying: Keying, cycle: tuple[int, int] | None = None) ->
         path = _smoothed(ground, _PATH_S * motion.rate)
         if keying.root_motion == "root-turn":
             heading = _smoothed(motion.heading(), _HEADING_S * motion.rate)
-    collisions = take.settings.collisions == "on"
-    return Clip(motion, keyed, path, heading - heading[keyed.start], first, collisions)
+    return Clip(motion, keyed, path, heading - heading[keyed.start], first)
 
 
 def _trimmed(take: Take, keying: Keying, motion: Motion) -> tuple[int, int]:

@@ -10,8 +10,8 @@ from ..settings import Keying
 from .arrange import Clip
 from .bone_map import LEG, LIMB_ROLES, SIDES
 from .controls import Channel, channels
-from .fingers import pose_hand
-from .reduction import reduced
+from .fingers import finger_directions, pose_hand
+from .reduction import reduced, reduced_fingers
 from .skeleton import IDENTITY, RigidTransform
 from .target import Target
 from .transfer import leg_scale, transfer
@@ -55,13 +55,41 @@ def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
         }
         planted = clip.motion.feet_firm()[clip.keyed] > _PLANTED
         found = reduced(found, keyed, planted, target, keying.tolerance, clip.motion.rate)
-    if keying.hands != "keep" and keying.body != "lower":
-        for side, hand in target.hands.items():
-            pose = "relaxed" if keying.hands == "capture" else keying.hands
-            digits = pose_hand(target.skeleton, hand, target.to_t_pose[side + "Hand"], pose)
-            posed = channels(target.skeleton, target.controls, {hand.wrist: IDENTITY} | digits)
-            found += [each for each in posed if each.follows != hand.wrist]
-    return found
+    return found + _finger_channels(finger_transforms(clip, target, keying), clip, target, keying)
+
+
+def finger_transforms(
+    clip: Clip, target: Target, keying: Keying
+) -> dict[str, dict[str, RigidTransform]]:
+    """By side, the transforms of the digits on a hand at rest, for all of the clip's frames."""
+    if keying.hands == "keep" or keying.body == "lower":
+        return {}
+    return {
+        side: pose_hand(
+            target.skeleton,
+            hand,
+            target.to_t_pose[side + "Hand"],
+            finger_directions(clip.motion.fingers, SIDES.index(side), keying.hands),
+        )
+        for side, hand in target.hands.items()
+    }
+
+
+def _finger_channels(
+    digits: dict[str, dict[str, RigidTransform]], clip: Clip, target: Target, keying: Keying
+) -> list[Channel]:
+    found = []
+    for side, transforms in digits.items():
+        wrist = target.hands[side].wrist
+        posed = channels(target.skeleton, target.controls, {wrist: IDENTITY} | transforms)
+        found += [each for each in posed if each.follows != wrist]
+    if keying.hands != "capture" or clip.motion.fingers is None:
+        return found
+    found = [
+        replace(each, rotation=each.rotation[clip.keyed], location=each.location[clip.keyed])
+        for each in found
+    ]
+    return reduced_fingers(found, target, keying.tolerance) if keying.tolerance else found
 
 
 def _from_rest(target: Target, transforms: dict[str, RigidTransform]) -> list[Channel]:

@@ -1,23 +1,20 @@
-"""Finds a rig's fingers, and poses them in one of the preset hand poses."""
+"""Finds a rig's fingers, and points them as the performer's do, or as in a preset pose."""
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import numpy as np
 
 from ..geometry import rotations as rot
 from ..geometry.arrays import FloatArray, length, unit
+from ..hands.skeleton import directions_of, preset
 from .families import ACCESSORIES, THUMBS, TWISTS
 from .naming import words
 from .skeleton import IDENTITY, RigidTransform, Skeleton
 
-# Per pose: each finger joint's bend in degrees, and where the thumb's three bones point. Directions
-# are for the left hand in the T-pose, whose fingers point along X, thumb to -Y and palm down.
-_POSES = {
-    "relaxed": ((14, 22, 12), ((0.7, -0.6, -0.4), (0.85, -0.4, -0.35), (0.92, -0.2, -0.3))),
-    "fist": ((85, 100, 55), ((0.6, -0.5, -0.6), (0.75, 0.1, -0.65), (0.4, 0.85, -0.3))),
-    "grip": ((45, 55, 35), ((0.55, -0.5, -0.7), (0.65, -0.1, -0.75), (0.8, 0.3, -0.5))),
-}
+# By a rig's count of fingers: which of the performer's four each of them follows.
+_FOLLOWED = {1: [[1, 2, 3, 4]], 2: [[1], [2, 3, 4]], 3: [[1], [2, 3], [4]], 4: [[1], [2], [3], [4]]}
 # By a digit's count of bones: one that starts this near the wrist, against the next, is the palm's.
 _PALM_BONE = {2: 0.0, 3: 0.25}
 _NO_FINGER = {"ik", *TWISTS, *ACCESSORIES}
@@ -66,24 +63,34 @@ def palm_down(skeleton: Skeleton, hand: Hand, outward: FloatArray, guess: FloatA
     return rot.frame(outward, -rot.Y) @ rot.frame(along, knuckles[0] - knuckles[-1]).T
 
 
+def finger_directions(fingers: FloatArray | None, side: int, hands: str) -> FloatArray:
+    """Where one hand's bones point: (frames, DIGITS, bones, 3), or without frames for a preset.
+
+    `fingers` are a motion's, and `hands` is the keying's choice. A hand that was never read is
+    relaxed.
+    """
+    if hands == "capture" and fingers is not None:
+        return directions_of(fingers[:, side])
+    return preset("relaxed" if hands == "capture" else hands)
+
+
 def pose_hand(
-    skeleton: Skeleton, hand: Hand, to_t_pose: FloatArray, pose: str
+    skeleton: Skeleton, hand: Hand, to_t_pose: FloatArray, directions: FloatArray
 ) -> dict[str, RigidTransform]:
-    """The digits' transforms for a preset pose, on a hand at rest.
+    """The transforms that point the digits of a hand at rest in these `finger_directions`.
 
     `to_t_pose` rotates that hand into the T-pose.
     """
-    bends, thumb = _POSES[pose]
-    pitch = np.radians(np.cumsum(bends))
-    curled = np.column_stack([np.cos(pitch), np.zeros(3), -np.sin(pitch)])
     along = to_t_pose @ (skeleton.heads[hand.fingers[0][0]] - skeleton.heads[hand.wrist])
+    directions = directions * (np.sign(along[0]), 1, 1) @ to_t_pose
+    groups = _FOLLOWED[min(len(hand.fingers), len(_FOLLOWED))]
     transforms = {}
-    for digit, aims in ((hand.thumb, np.array(thumb)), *((each, curled) for each in hand.fingers)):
+    for digit, followed in zip(
+        [hand.thumb, *hand.fingers], chain([[0]], groups, repeat(groups[-1]))
+    ):
         steps = unit(np.diff([skeleton.heads[bone] for bone in digit], axis=0))
-        transform = IDENTITY
-        for joint, (bone, aim) in enumerate(
-            zip(digit, aims * (np.sign(along[0]), 1, 1) @ to_t_pose)
-        ):
+        aims, transform = np.moveaxis(directions[..., followed, :, :].sum(-3), -2, 0), IDENTITY
+        for joint, (bone, aim) in enumerate(zip(digit, aims)):
             pointing = transform.rotation @ steps[min(joint, len(steps) - 1)]
             transform = transform.with_rotation(
                 rot.between(pointing, aim) @ transform.rotation, skeleton.heads[bone]

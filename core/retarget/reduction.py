@@ -17,6 +17,7 @@ _FIRST_SHARE = 0.4  # of the tolerance, which one curve may use in the first rou
 _MARGIN = 0.85  # of the tolerance, which the joints are held to, since the check is of first order
 _SLIDE = 0.012  # foot slide that reduction may add, in leg lengths a second
 _FLESH = 0.15  # how far the skin reaches beyond a bone's last joint, in leg lengths
+_FINGER_LEVERS = 0.2  # from each of a finger's three joints to its tip, together, in leg lengths
 _ROUNDS = 8
 
 
@@ -124,4 +125,16 @@ def reduced(
             location_keys=KeyReduction(own[1], metres),
         )
         for each, own, metres, reach in zip(found, keys, room, reaches)
+    ]
+
+
+def reduced_fingers(found: list[Channel], target: Target, tolerance: float) -> list[Channel]:
+    """Lets the channels of digits have few keys, which move a fingertip by `tolerance` at most."""
+    if not found or (count := len(found[0].rotation)) <= 2:
+        return found
+    none, metres = np.zeros(count, bool), np.full(count, tolerance)
+    radians = KeyReduction(none, metres / (_FINGER_LEVERS * target.leg))
+    return [
+        replace(each, rotation_keys=radians, location_keys=KeyReduction(none, metres))
+        for each in found
     ]

@@ -34,7 +34,6 @@ _PATHS = {
     **{f"{n}.": f"{_PERFORMANCE}lifting.{n}." for n in ("body", "proposal")},
     "candidates.fitted": _PERFORMANCE + "lifting.joints",
     "candidates.doubt": _PERFORMANCE + "lifting.doubt",
-    "settings": "settings",
 }
 
 
@@ -52,6 +51,7 @@ def renamed(old: Arrays) -> Arrays:
     count = len(old["motion.root"])
     added = {
         "timeline": timeline,
+        "settings": json.loads(old["settings"].tobytes()) | {"collisions": "off"},
         "cameras.0.focal": json.loads(old["lens"].tobytes())["focal"],
         _PERFORMANCE + "track": 0,
         _PERFORMANCE + "edits": (),

@@ -5,22 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....core.evidence.hands import KNUCKLES
-from ....core.geometry.arrays import FloatArray, IntArray, length, unit
+from ....core.geometry.arrays import FloatArray, IntArray, centred, length, unit
 from .detector import Box
 from .model import Model
 from .weights import HAND_MODEL
 
 _CELLS = 224
-_MARGIN = 1.5  # of the box around the landmarks
-_PALMS = 2.4  # the least side of a box, in lengths of the palm, so that a fist has room to open
+_DEPTH = 0.4  # the scale of the model's depths against its other two axes
+_METRIC = 0.65  # the share of its second, metric estimate in a depth
+_MARGIN = 1.35  # of the box around the landmarks
+_PALMS = 2.1  # the least side of a box, in lengths of the palm, so that a fist has room to open
 
 
 @dataclass(frozen=True)
 class HandDetection:
     """The landmarks of one hand in one image. Their axes are right, down and away."""
 
-    landmarks: FloatArray  # (LANDMARK_COUNT, 3), pixels; the depth counts from the wrist's
-    shape: FloatArray  # (LANDMARK_COUNT, 3), metres
+    landmarks: FloatArray  # (LANDMARK_COUNT, 3), pixels
     presence: float  # the chance that the box holds a hand
     right: float  # the chance that it is a right hand
 
@@ -50,14 +51,13 @@ class HandLandmarks:
         self._model = Model(HAND_MODEL, threads)
 
     def detect(self, image: IntArray, box: Box) -> HandDetection:
-        cells, [presence], [right], shape = self._model(
-            box.crop(image, _CELLS) * np.float32(1 / 255)
-        )
-        cells, shape, scale = cells.reshape(-1, 3), shape.reshape(-1, 3), box.side / _CELLS
-        turn = box.to_image(_CELLS)[:, :2] / scale
+        crop = box.crop(image, _CELLS) * np.float32(1 / 255)
+        cells, [presence], [right], metric = self._model(crop)
+        cells, metric = cells.reshape(-1, 3), centred(metric.reshape(-1, 3))
+        metric *= np.linalg.norm(centred(cells[:, :2])) / np.linalg.norm(metric[:, :2])
+        depths = _METRIC * metric[:, 2] + (1 - _METRIC) * cells[:, 2] / _DEPTH
         return HandDetection(
-            np.column_stack([box.locate(cells[:, :2], _CELLS), cells[:, 2] * scale]),
-            np.column_stack([shape[:, :2] @ turn.T, shape[:, 2]]),
+            np.column_stack([box.locate(cells[:, :2], _CELLS), depths * box.side / _CELLS]),
             float(presence),
             float(1 - right if box.mirrored else right),
         )

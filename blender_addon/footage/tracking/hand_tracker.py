@@ -26,9 +26,9 @@ _RULER_PALMS = length(np.subtract(*Body.standard().rest[JOINTS][_ENDS])) / _PALM
 
 SMALLEST_PALM = 20.0  # pixels; the fingers of a smaller hand cannot be read
 _SIZE_FRAMES = 15
-_PRESENT, _HANDED = (0.5, 0.9), (0.3, 0.7)  # chances over which confidence rises from 0 to 1
+_PRESENT, _HANDED = (0.3, 0.9), (0.3, 0.7)  # chances over which confidence rises from 0 to 1
 _FROM_WRIST = 1.2  # palms between the hand's wrist and the arm's, at most
-_SIZES = (0.5, 1.7)  # of a hand's palm, against what the body leads one to expect
+_SIZES = (0.4, 1.7)  # of a hand's palm, against what the body leads one to expect
 _SAME_HAND = 0.35  # palms between the landmarks of two detections of one hand, on average
 _MISSES = 3  # frames in a row on which a lost hand is looked for; after that, on one in so many
 
@@ -88,7 +88,7 @@ class HandTracker:
             if belongs(hand := detect(replace(box, centre=box.centre + step))):
                 return hand
         up = unit(unit(wrist - elbow) * 0.3 * palm + ahead)
-        rough = detect(Box(wrist + ahead, 1.7 * palm * up))
+        rough = detect(Box(wrist + ahead, 1.35 * palm * up))
         if rough.presence > 0.1 and belongs(hand := detect(rough.box(palm))):
             return hand
         return rough if belongs(rough) else None
@@ -113,7 +113,9 @@ def _apart(hands: list[HandDetection | None], palm: float) -> list[HandDetection
 def _row(hand: HandDetection | None, side: int) -> tuple[FloatArray, ...]:
     """One hand's part of a `HandTrack`."""
     if not hand:
-        none = np.zeros((LANDMARK_COUNT, 3), "f2")
-        return np.zeros(2), none, none, np.zeros(())
-    landmarks, shape = ((each - each[0]).astype("f2") for each in (hand.landmarks, hand.shape))
-    return hand.wrist, landmarks, shape, np.array(_sure(hand, side))
+        return np.zeros(2), np.zeros((LANDMARK_COUNT, 3), "f2"), np.zeros(())
+    return (
+        hand.wrist,
+        (hand.landmarks - hand.landmarks[0]).astype("f2"),
+        np.array(_sure(hand, side)),
+    )
