@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from solocap.blender_addon.cli.arguments import DEMO_CLIP
-from solocap.blender_addon.footage.detectors.blazepose import BlazePose
+from solocap.blender_addon.footage.detectors.blazepose import OUTPUTS, BlazePose
 from solocap.blender_addon.footage.detectors.detector import Box, flip_test
 from solocap.blender_addon.footage.detectors.model import Model
 from solocap.blender_addon.footage.detectors.weights import (
@@ -56,7 +56,7 @@ def test_someone_upside_down_is_found(images, detector):
 
 def test_pruning_the_mask_changes_no_other_output():
     image = np.random.default_rng(0).random((256, 256, 3), "f4")
-    outputs, pruned = (Model(LANDMARK_MODEL, unused_output=each)(image) for each in (None, 2))
+    outputs, pruned = (Model(LANDMARK_MODEL, 1, each)(image) for each in ((), OUTPUTS))
     assert [a.tolist() for a in pruned] == [a.tolist() for a in outputs[:2] + outputs[3:]]
 
 

@@ -26,7 +26,8 @@ _MARGIN = 1.25  # of the box around the body, as in the model's training
 _PERSON_SCORE = 0.3
 _PRESENT = 0.3  # presence below which the box holds no body
 _FAINTEST = np.float32(-4)  # logit of a peak that is kept
-_MASK = 2  # the landmark model's output that is not needed, and a third of its work
+# The landmark model's outputs but for its mask, which is not needed and is a third of its work.
+OUTPUTS = ("Identity", "Identity_1", "Identity_3", "Identity_4")
 
 
 def _peaks(logits: FloatArray, box: Box) -> FloatArray:
@@ -67,7 +68,7 @@ class BlazePose:
 
     def __init__(self, landmarks: str = LANDMARK_MODEL, threads: int = 1) -> None:
         self._person = Model(PERSON_MODEL, threads)
-        self._landmarks = Model(landmarks, threads, unused_output=_MASK)
+        self._landmarks = Model(landmarks, threads, OUTPUTS)
         self._anchors = _anchors()
 
     def people(self, image: IntArray, region: Box) -> list[Box]:

@@ -1,5 +1,7 @@
 """Runs one of the detector's models through LiteRT."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ....core.geometry.arrays import FloatArray
@@ -11,16 +13,19 @@ with explaining_imports():
     from ai_edge_litert import schema_py_generated as schema
     from ai_edge_litert.interpreter import Interpreter
 
-_OUTPUTS, _OPERATORS = 8, 10  # their places in a subgraph's table of fields
+_INPUTS, _OUTPUTS, _OPERATORS = 6, 8, 10  # their places in a subgraph's table of fields
 
 
 class Model:
-    """A network that takes one image. The work for an `unused_output` is left out."""
+    """A network that takes one image.
 
-    def __init__(self, name: str, threads: int = 1, unused_output: int | None = None) -> None:
-        model = read_model(name)
-        if unused_output is not None:
-            model = _without_output(model, unused_output)
+    Given the names of tensors, it is only the part that computes `outputs` from the `source`.
+    """
+
+    def __init__(
+        self, name: str, threads: int = 1, outputs: Sequence[str] = (), source: str | None = None
+    ) -> None:
+        model = part_of(read_model(name), source, outputs) if outputs else read_model(name)
         self._interpreter = Interpreter(model_content=model, num_threads=threads)
         with silenced(STDERR):
             self._interpreter.allocate_tensors()
@@ -33,21 +38,24 @@ class Model:
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
 
-def _without_output(model: bytes, unused: int) -> bytes:
-    """The model without one output. Two vectors of its flat buffer are shortened in place."""
+def part_of(model: bytes, source: str | None, wanted: Sequence[str]) -> bytes:
+    """The model from one tensor to others. Three vectors of its flat buffer shrink in place."""
     data = bytearray(model)
     graph = schema.Model.GetRootAs(data).Subgraphs(0)
-    outputs = np.delete(graph.OutputsAsNumpy(), unused)
-    needed, kept = set(outputs.tolist()), []
+    names = [graph.Tensors(index).Name().decode() for index in range(graph.TensorsLength())]
+    first = names.index(source) if source else graph.Inputs(0)
+    outputs = [names.index(name) for name in wanted]
+    needed, kept = set(outputs), []
     for index in reversed(range(graph.OperatorsLength())):
         operator = graph.Operators(index)
         if not needed.isdisjoint(operator.OutputsAsNumpy().tolist()):
-            needed.update(operator.InputsAsNumpy().tolist())
+            needed.update(set(operator.InputsAsNumpy().tolist()) - {first})
             kept.append(operator._tab.Pos)
 
-    starts = [graph._tab.Vector(graph._tab.Offset(field)) for field in (_OUTPUTS, _OPERATORS)]
-    offsets = np.array(kept[::-1]) - starts[1] - 4 * np.arange(len(kept))  # each from its own place
-    for start, items in zip(starts, (outputs, offsets)):
+    fields = (_INPUTS, _OUTPUTS, _OPERATORS)
+    starts = [graph._tab.Vector(graph._tab.Offset(field)) for field in fields]
+    offsets = np.array(kept[::-1]) - starts[-1] - 4 * np.arange(len(kept))  # each from its place
+    for start, items in zip(starts, ([first], outputs, offsets.tolist())):
         vector = np.array([len(items), *items], "<i4").tobytes()
         data[start - 4 : start - 4 + len(vector)] = vector
     return bytes(data)

@@ -20,16 +20,14 @@ PERSON_MODEL = "pose_detection.tflite"
 LANDMARK_MODEL = "pose_landmark_full.tflite"
 HEAVY_MODEL = "pose_landmark_heavy.tflite"
 HAND_MODEL = "hand_landmark_full.tflite"
-FACE_MODEL = "face_landmark.tflite"
-IRIS_MODEL = "iris_landmark.tflite"
+FACE_MODEL = "face_landmark_with_attention.tflite"
 BUNDLED = Path(__file__).parent / "models"  # in the extension's zip
 _SHA256 = {
     PERSON_MODEL: "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c",
     LANDMARK_MODEL: "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
     HEAVY_MODEL: "59e42d71bcd44cbdbabc419f0ff76686595fd265419566bd4009ef703ea8e1fe",
     HAND_MODEL: "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3",
-    FACE_MODEL: "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
-    IRIS_MODEL: "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+    FACE_MODEL: "e06a804e0144f9929eda782122916b35d60c697c3c9344013ca2bbe76a6ce2b4",
 }
 MODELS = tuple(_SHA256)
 _RELEASE = "mediapipe==0.10.21"
