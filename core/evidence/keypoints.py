@@ -8,7 +8,7 @@ import numpy as np
 from ..body import JOINTS
 from ..geometry.arrays import BoolArray, FloatArray, IntArray
 
-_FEWEST_JOINTS = 4  # that say where a body is
+_FEWEST_JOINTS, _FEWEST_OF_FACE = 4, 3  # that say where a body is, and where a head is
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,19 @@ KEYPOINTS = KeypointLayout(
     )
 )
 JOINT_KEYPOINTS = slice(len(JOINTS))  # those that show the sites `body.JOINTS`, in their order
+_FACE = [KEYPOINTS.names.index("nose"), *KEYPOINTS.paired("eye", "ear")]
 
 
 def enough_joints(confidence: FloatArray) -> BoolArray:
     """Whether enough joints of (..., KEYPOINTS) were found to say where the body is."""
     return (confidence[..., JOINT_KEYPOINTS] > 0).sum(-1) >= _FEWEST_JOINTS
+
+
+def shows_a_face(confidence: FloatArray) -> BoolArray:
+    """Whether enough of the nose, eyes and ears of (..., KEYPOINTS) were found to place a head."""
+    return (confidence[..., _FACE] > 0).sum(-1) >= _FEWEST_OF_FACE
+
+
+def shows_a_person(confidence: FloatArray) -> BoolArray:
+    """Whether (..., KEYPOINTS) can be solved: they show a body, or a face in close-up."""
+    return enough_joints(confidence) | shows_a_face(confidence)

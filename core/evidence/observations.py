@@ -7,6 +7,7 @@ import numpy as np
 from ..geometry import rotations as rot
 from ..geometry.arrays import BoolArray, FloatArray, Framewise, interpolate, length
 from .camera import Lens, camera_rotations
+from .close_up import with_torso
 from .keypoints import JOINT_KEYPOINTS, enough_joints
 from .tracks import Evidence, Recording, Shot
 from .virtual_camera import VirtualCamera, aim_at
@@ -56,9 +57,9 @@ def observe(evidence: Evidence, shot: Shot, focal: float) -> Observations:
     stalled = _stalls(times, track.pixels[own], confidence)[position.astype(int)]
     filmed = ~stalled | (abs(at - times[nearest]) < timeline.seconds(0.5))
     peaks = track.peaks[own][nearest]
+    rays = np.where(share[..., None] > 0, rays, rot.Z)
     return Observations(
-        np.where(share[..., None] > 0, rays, rot.Z),
-        sample(confidence) * (share > 0.85) * filmed[:, None],
+        *with_torso(rays, sample(confidence) * (share > 0.85) * filmed[:, None]),
         sample(track.visibility_depth[own] * known[..., None]) * scale,
         lens.rays(peaks[..., :2]) @ rotations[nearest, None],
         peaks[..., 2] * known[nearest, JOINT_KEYPOINTS, None] * filmed[:, None, None],

@@ -22,7 +22,9 @@ _LONGEST_BRIDGED_GAP = 15  # frames
 _FLIP = np.array([-1.0, 1.0, 1.0])
 
 
-def propose(observations: Observations, up: FloatArray | None, thorough: bool) -> Proposal:
+def propose(
+    observations: Observations, up: FloatArray | None, thorough: bool, posture: str = "auto"
+) -> Proposal:
     """The mean of the network's outputs over overlapping windows and over the mirror image.
 
     Knowing `up`, in the stabilised frame, settles how far the body leans towards the camera.
@@ -50,7 +52,7 @@ def propose(observations: Observations, up: FloatArray | None, thorough: bool) -
         np.zeros((len(up_error), len(EXTREMITIES))),
     )
     proposal = free_moving_feet(free_hanging_feet(proposal, camera), camera, observations)
-    return rest_unseen(proposal, observations.confidence)
+    return rest_unseen(proposal, camera, observations.confidence, up, posture)
 
 
 def _flip_test(observations: Observations, up: FloatArray, hop: int) -> dict[str, FloatArray]:
