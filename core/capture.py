@@ -44,7 +44,7 @@ def capture(
     evidence: Evidence, settings: Settings, begin: Callable[[str], None] = lambda _: None
 ) -> Take:
     """Solves a take. `begin` is told the name of each of `STAGES` as it starts."""
-    if not enough_joints(evidence.track.confidence).any():
+    if not any(observe(evidence, shot, USUAL_FOCAL).seen.any() for shot in evidence.shots):
         raise SolocapError("no person was found")
     begin("lens")
     quick = [PosedShot.quickly(evidence, s, settings.focal or USUAL_FOCAL) for s in evidence.shots]
@@ -60,9 +60,9 @@ def capture(
 
 
 def with_settings(take: Take, settings: Settings) -> Take:
-    """Solves a take again, with its edits. Lifting is repeated only for another lens."""
+    """Solves a take again, with its edits. Only another lens or posture repeats lifting."""
     old = take.performance
-    if settings.focal != take.settings.focal:
+    if (settings.focal, settings.posture) != (take.settings.focal, take.settings.posture):
         new = capture(take.evidence, settings)
     elif replace(settings, search=take.settings.search) == take.settings:
         return _searched(replace(take, settings=settings).revised(finds=Finds.none()))
@@ -102,7 +102,8 @@ def _lift(
 ) -> Lifting:
     begin("proposal")
     shots = [select_sides(observe(evidence, shot, focal)) for shot in evidence.shots]
-    proposals = [propose(seen, up, settings.quality != "draft") for seen, up in zip(shots, ups)]
+    thorough = settings.quality != "draft"
+    proposals = [propose(seen, up, thorough, settings.posture) for seen, up in zip(shots, ups)]
     for each in measured:
         proposals = [
             with_orientations(p, each, evidence, *rest)

@@ -19,7 +19,7 @@ _AS_JSON = ("timeline", "settings")
 _HALVED = (
     *("confidence", "visibility_depth", "peaks", "image.points", "contacts", "grounded"),
     *("proposal.rotations", "joint_error", "proposal.proportions", "doubt", "observed"),
-    *("fingers", "face"),
+    *("touches", "fingers", "face"),
 )
 _ROTATIONS = ("proposal.rotations", "axes")  # they are stored as quaternions
 _KIND_NAMES = {kind: name for name, kind in KINDS.items()}

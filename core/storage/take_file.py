@@ -74,6 +74,7 @@ def _checked(take: Take) -> Take:
         arrays += [*vars(each.lifting.image).values(), each.lifting.joints, each.lifting.doubt]
         for motion in (each.unedited, each.motion):
             arrays += [motion.root, motion.local, motion.contacts]
+            arrays += [] if motion.touches is None else [motion.touches]
         if any(e.limb not in (None, *LIMB_NAMES) or not e.start <= e.end for e in each.edits):
             raise ValueError("an edit must have a span, and a limb's name or none")
     if not all(len(a) == len(take.timeline) and np.isfinite(a).all() for a in arrays):

@@ -21,14 +21,22 @@ class Motion:
     root: FloatArray  # (frames, 3), the hips
     local: FloatArray  # (frames, BONES, 4), continuous quaternions wxyz, each in its parent's axes
     contacts: FloatArray  # (frames, CONTACTS), 0..1
+    touches: FloatArray | None = None  # (frames, TOUCHES), 0..1; None if the body is not solid
     # A take keeps these apart from its motion, which has them only when it is about to be keyed.
     fingers: FloatArray | None = None  # (frames, sides, angles of the hand's skeleton)
     face: FloatArray | None = None  # (frames, curves)
 
     @classmethod
-    def of(cls, state: State, contacts: FloatArray, body: Body, rate: float) -> "Motion":
+    def of(
+        cls,
+        state: State,
+        contacts: FloatArray,
+        body: Body,
+        rate: float,
+        touches: FloatArray | None = None,
+    ) -> "Motion":
         local = rot.continuous(rot.to_quaternion(state.local))
-        return cls(rate, body, state.root, local, contacts.clip(max=1))
+        return cls(rate, body, state.root, local, contacts.clip(max=1), touches)
 
     @classmethod
     def joined(cls, parts: Sequence["Motion"]) -> "Motion":
@@ -36,7 +44,10 @@ class Motion:
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("root", "local", "contacts")
         )
-        return replace(parts[0], root=root, local=rot.continuous(local), contacts=contacts)
+        solid = [part.touches for part in parts if part.touches is not None]
+        touches = np.concatenate(solid) if solid else None
+        local = rot.continuous(local)
+        return replace(parts[0], root=root, local=local, contacts=contacts, touches=touches)
 
     def state(self) -> State:
         """The motion as the solver holds it."""
@@ -70,14 +81,16 @@ class Motion:
         return Motion(self.rate, self.body, *(part[frames] for part in parts), **details)
 
     def details(self, change: Callable[[FloatArray], FloatArray]) -> dict[str, Any]:
-        """The fingers and the face, if it has them, by name and each with a `change` made."""
-        both = {"fingers": self.fingers, "face": self.face}
-        return {name: change(values) for name, values in both.items() if values is not None}
+        """Whichever of touches, fingers and face it has, by name and each with a `change` made."""
+        each = {"touches": self.touches, "fingers": self.fingers, "face": self.face}
+        return {name: change(values) for name, values in each.items() if values is not None}
 
     def assign(self, frames: slice | BoolArray, part: "Motion") -> None:
         """Writes `part` into these frames, in place."""
         self.root[frames], self.local[frames] = part.root, part.local
         self.contacts[frames] = part.contacts
+        if self.touches is not None and part.touches is not None:
+            self.touches[frames] = part.touches
 
     def turned(self, angle: float) -> "Motion":
         """The motion turned about the world's Z."""
@@ -89,7 +102,10 @@ class Motion:
         local = self.local[:, OPPOSITE[: len(BONES)]] * (1, 1, -1, -1)
         root, contacts = self.root * (-1, 1, 1), self.contacts[:, OPPOSITE_CONTACTS]
         fingers = None if self.fingers is None else self.fingers[:, ::-1]
-        return replace(self, root=root, local=local, contacts=contacts, fingers=fingers)
+        touches = None if self.touches is None else self.touches[:, ::-1]
+        return replace(
+            self, root=root, local=local, contacts=contacts, touches=touches, fingers=fingers
+        )
 
     def shifted(self, by: FloatArray) -> "Motion":
         return replace(self, root=self.root + by)
