@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from solocap.core.body import Body
 from solocap.core.evidence.camera import Lens
+from solocap.core.evidence.hands import HandTrack
 from solocap.core.evidence.keypoints import KEYPOINTS
 from solocap.core.evidence.tracks import Evidence
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import ease, length, unit
+from solocap.core.hands.skeleton import MIRRORS, directions_of, from_wrists
 
 FPS = 30.0
 SIZE = (1920, 1080)
@@ -116,6 +119,18 @@ def film(joints, eye=(0, -4.5, 1.2), pitch=0.0, roll=0.0, pan=0.0, focal=30.0, n
     background = matrix @ before @ rot.inverse(axes) @ np.linalg.inv(matrix)
     seen = Evidence.of_points(np.dstack([pixels, confidence]), np.arange(count) / FPS, SIZE, FPS)
     return altered(seen, homographies=background)
+
+
+# Hands that are raised, with their palms towards the camera: from the T-pose to camera space.
+PALMS = MIRRORS @ rot.frame(np.array([0, -1.0, 0]), rot.X) @ MIRRORS
+
+
+def with_hands(evidence, fingers, noise=0.0):
+    """The evidence with the landmarks of `PALMS` whose fingers have these angles."""
+    landmarks = 500 * from_wrists(Body.standard(), directions_of(fingers)) @ rot.inverse(PALMS)
+    landmarks += np.random.default_rng(0).normal(0, noise, landmarks.shape)
+    wrists = np.full((len(fingers), 2, 2), np.divide(SIZE, 2))
+    return altered(evidence, hands=HandTrack(wrists, landmarks, np.ones((len(fingers), 2))))
 
 
 def altered(evidence, **changes):
