@@ -7,10 +7,10 @@ from scipy.ndimage import binary_opening
 
 from ..body import paired
 from ..evidence.camera import Lens
-from ..evidence.hands import DIGIT_LANDMARKS, HandTrack
+from ..evidence.hands import DIGIT_LANDMARKS, KNUCKLES, HandTrack
 from ..evidence.tracks import Evidence
 from ..geometry import rotations as rot
-from ..geometry.arrays import BoolArray, FloatArray, ease, interpolate, ramp, smooth, unit
+from ..geometry.arrays import BoolArray, FloatArray, ease, interpolate, length, ramp, smooth, unit
 from ..lifting.orientations import Orientations
 from ..motion.optimiser import Convergence, solve
 from .skeleton import (
@@ -28,6 +28,7 @@ from .terms import HandTargets, objective
 _SHORTEST_RUN = 3  # frames; a hand that is read for fewer in a row would flicker
 _NEIGHBOURS = 2.0  # frames, over which a palm must agree with itself
 _AGREEING = np.radians([60, 30])
+_SHARP = 35.0  # pixels; a shorter palm is trusted less, and so smoothed more
 _COUPLING, _COUPLED = (
     0.65,
     0.7,
@@ -106,7 +107,8 @@ def _targets(
     angles[:, _LAST] += _COUPLED * (_COUPLING * angles[:, _MIDDLE] - angles[:, _LAST])
     state = replace(posed(angles), root_rotation=palms)
     wanted = landmarks_of(directions) @ rot.inverse(palms)
-    return HandTargets(state, wanted, confidence, joined * 1.0, smoothing)
+    size = np.median(length(landmarks[:, KNUCKLES].mean(1)))
+    return HandTargets(state, wanted, confidence * min(size / _SHARP, 1), joined * 1.0, smoothing)
 
 
 def _through_gaps(

@@ -53,7 +53,7 @@ def follow(hands, body=BODY, frames=4):
 
 
 def test_a_tracked_hand_costs_one_detection_a_frame():
-    assert follow([hand(0), hand(1)]) == ([4, 4], 2 * 4 + 2)
+    assert follow([hand(0), hand(1)]) == ([4, 4], 2 * 4)
 
 
 def test_hands_too_small_to_read_cost_nothing():
@@ -81,7 +81,7 @@ def test_another_persons_hand_is_not_taken(other):
 
 
 def test_a_lost_hand_is_looked_for_less_often():
-    assert follow([replace(hand(0), presence=0.0)], frames=30)[1] < 30
+    assert follow([replace(hand(0), presence=0.0)], frames=30)[1] < 25
 
 
 def test_the_sign_for_no_has_two_fingers_out_and_two_in(shared):

@@ -172,3 +172,23 @@ def test_a_terms_gradient_matches_finite_differences(name):
     residuals, blocks = [term.linearise(state, frames)], np.zeros((3, size, 3, size))
     gradient = normal_equations(state, residuals, np.arange(size), blocks)
     assert abs(gradient.ravel() - expected).max() < 1e-4 * abs(expected).max()
+
+
+def test_a_noisy_palm_does_not_shake_the_wrist():
+    evidence = shown(RELAXED)
+    turns = rot.from_vector(np.random.default_rng(0).normal(0, 0.12, (40, 2, 3)))
+    hands = replace(evidence.track.hands, landmarks=evidence.track.hands.landmarks @ turns)
+    palms = capture(puppet.altered(evidence, hands=hands), Settings(focal=30)).motion.rotations()
+    steps = rot.angle(palms[1:] @ rot.inverse(palms[:-1]))[:, paired("Hand")]
+    assert np.degrees(steps).mean() < 1.5
+
+
+def test_a_palm_that_no_wrist_could_reach_moves_the_forearm(take):
+    evidence = shown(FLAT)
+    towards_the_elbow = rot.from_vector(-1.6 * rot.X)
+    landmarks = evidence.track.hands.landmarks @ towards_the_elbow.T
+    bent = puppet.altered(evidence, hands=replace(evidence.track.hands, landmarks=landmarks))
+    wrists = [
+        each.motion.places()[20, paired("Hand")] for each in (capture(bent, take.settings), take)
+    ]
+    assert (wrists[0] - wrists[1])[:, 1].min() > 0.005

@@ -24,9 +24,11 @@ _ENDS = np.array([[list(JOINTS).index(SITES.index(name)) for name in two] for tw
 _PALM = 0.09  # metres from the wrist to the knuckles
 _RULER_PALMS = length(np.subtract(*Body.standard().rest[JOINTS][_ENDS])) / _PALM
 
-SMALLEST_PALM = 20.0  # pixels; the fingers of a smaller hand cannot be read
+_SMALLEST_PALM = 20.0  # pixels; the fingers of a smaller hand cannot be read
 _SIZE_FRAMES = 15
 _PRESENT, _HANDED = (0.3, 0.9), (0.3, 0.7)  # chances over which confidence rises from 0 to 1
+_HINT = 0.1  # presence from which a detection is worth following
+_FIRST_BOX = 2.7  # palms a side
 _FROM_WRIST = 1.2  # palms between the hand's wrist and the arm's, at most
 _SIZES = (0.4, 1.7)  # of a hand's palm, against what the body leads one to expect
 _SAME_HAND = 0.35  # palms between the landmarks of two detections of one hand, on average
@@ -42,16 +44,24 @@ class HandTracker:
         self._palms = deque[float](maxlen=_SIZE_FRAMES)
         self._last: list[HandDetection | None] = [None, None]
         self._last_wrists, self._misses = np.zeros((2, 2)), [0, 0]
+        self._frames = 0
 
     def follow(self, image: IntArray, body: Detection | None) -> None:
         """Reads the next frame, in which the performer's `body` was or was not found."""
-        found: list[HandDetection | None] = [None, None]
-        if body and (palm := self._palm(body)) >= SMALLEST_PALM:
-            found = _apart([self._find(image, body, side, palm) for side in (0, 1)], palm)
+        self._frames += 1
+        hands: list[HandDetection | None] = [None, None]
+        if body and (palm := self._palm(body)) >= _SMALLEST_PALM:
+            hands = _apart([self._detect(image, body, side, palm) for side in (0, 1)], palm)
             self._last_wrists = body.pixels[_ARMS[:, 1]]
-        self._last = found
-        self._misses = [0 if hand else count + 1 for hand, count in zip(found, self._misses)]
-        self._rows += [_row(hand, side) for side, hand in enumerate(found)]
+        for side, hand in enumerate(hands):
+            sure = bool(hand and _sure(hand, side))
+            self._misses[side] = 0 if sure else self._misses[side] + 1
+            # A doubtful hand still shows where to look next, but only once.
+            hint = (
+                hand and hand.presence > _HINT and (self._misses[side] < 2 or not self._last[side])
+            )
+            self._last[side] = hand if hint else None
+            self._rows.append(_row(hand if sure else None, side))
 
     def track(self) -> HandTrack | None:
         """The hands on all frames so far, or None if neither was ever read."""
@@ -64,34 +74,26 @@ class HandTracker:
         self._palms.append(float((length(joints[0] - joints[1]) / _RULER_PALMS * sure).max()))
         return float(np.median(self._palms))
 
-    def _find(
+    def _detect(
         self, image: IntArray, body: Detection, side: int, palm: float
     ) -> HandDetection | None:
-        """The hand on one arm: where it just was, or else where the body shows it."""
+        """Looks for the hand on one arm: where it just was, or else where the body shows it."""
         elbow, wrist, *knuckles = body.pixels[_ARMS[side]]
         ahead = np.mean(knuckles, 0) - wrist
-        in_picture = ((wrist + ahead > 0) & (wrist + ahead < image.shape[1::-1])).all()
-        if not in_picture or (self._misses[side] >= _MISSES and len(self._rows) // 2 % _MISSES):
+        if not ((wrist + ahead > 0) & (wrist + ahead < image.shape[1::-1])).all():
             return None
-
-        def detect(box: Box) -> HandDetection:
-            # Every second box is mirrored, so that the detector's bias cancels.
-            return self._detector().detect(image, replace(box, mirrored=len(self._rows) % 4 == 0))
-
-        def belongs(hand: HandDetection) -> bool:
-            near = length(hand.wrist - wrist) < _FROM_WRIST * palm
-            return bool(near and _SIZES[0] < hand.palm / palm < _SIZES[1] and _sure(hand, side))
-
         if last := self._last[side]:
             box = last.box(palm)
-            step = wrist - self._last_wrists[side]
-            if belongs(hand := detect(replace(box, centre=box.centre + step))):
-                return hand
-        up = unit(unit(wrist - elbow) * 0.3 * palm + ahead)
-        rough = detect(Box(wrist + ahead, 1.35 * palm * up))
-        if rough.presence > 0.1 and belongs(hand := detect(rough.box(palm))):
-            return hand
-        return rough if belongs(rough) else None
+            box = replace(box, centre=box.centre + wrist - self._last_wrists[side])
+        elif self._misses[side] < _MISSES or not self._frames % _MISSES:
+            up = unit(unit(wrist - elbow) * 0.3 * palm + ahead)
+            box = Box(wrist + ahead, _FIRST_BOX * palm * up / 2)
+        else:
+            return None
+        # Every second box is mirrored, so that the detector's bias cancels.
+        hand = self._detector().detect(image, replace(box, mirrored=self._frames % 2 == 0))
+        near = length(hand.wrist - wrist) < _FROM_WRIST * palm
+        return hand if near and _SIZES[0] < hand.palm / palm < _SIZES[1] else None
 
 
 def _sure(hand: HandDetection, side: int) -> float:
