@@ -19,6 +19,7 @@ SECTIONS = (
     "batch",
     "panel",
     "accuracy",
+    "gestures",
     "rigs",
     "review",
     "ablation",

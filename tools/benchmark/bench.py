@@ -1,6 +1,7 @@
 """The benchmark's cases and its own scorer, and tables to show results in."""
 
 import runpy
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -31,6 +32,11 @@ class Bench:
     @cached_property
     def scorer(self) -> dict[str, Any]:
         return runpy.run_path(str(self.shared / "bench/score.py"))
+
+    @cached_property
+    def detail_scorer(self) -> dict[str, Any]:
+        sys.path.append(str(self.shared / "bench"))  # it imports the other scorer
+        return runpy.run_path(str(self.shared / "bench/score_detail.py"))
 
     def folder(self, name: str) -> Path:
         return self.shared / "bench" / name
@@ -67,7 +73,7 @@ def _take_of(source: Path) -> Take:
 
 @cache
 def evidence_of(source: Path, fps: float = KEYPOINT_FPS) -> Evidence:
-    return gather(source, Reading(fps), "standard", lambda _: None, 1)
+    return gather(source, Reading(fps), "standard", lambda _: None, 1, ())
 
 
 def table(header: Sequence[str], rows: Mapping[str, Any]) -> str:
