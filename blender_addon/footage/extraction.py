@@ -18,6 +18,7 @@ from ...core.geometry.arrays import FloatArray, IntArray
 from ...core.settings import Reading, check_length
 from .detectors.blazepose import BlazePose
 from .detectors.detector import Detection, flip_test
+from .detectors.face_mesh import FaceMesh
 from .detectors.hand_landmarks import HandLandmarks
 from .detectors.weights import HEAVY_MODEL, LANDMARK_MODEL
 from .readers.frames import Footage, Frame, nearest_standard
@@ -26,6 +27,7 @@ from .readers.repeats import Repeats, signature_of
 from .sources import choose_performer
 from .tracking.background import BackgroundTracker, find_edges
 from .tracking.cuts import NEW_SCENE, find_cuts
+from .tracking.face_tracker import FaceTracker
 from .tracking.hand_tracker import HandTracker
 from .tracking.identities import NOBODY, find_identities
 from .tracking.tracker import Tracker
@@ -45,11 +47,17 @@ def _hand_detector() -> HandLandmarks:
     return HandLandmarks()
 
 
+@cache
+def _face_detector() -> FaceMesh:
+    return FaceMesh()
+
+
 class _Recorder:
     """Collects each frame's measurements. It runs on another thread than the detector."""
 
     def __init__(self, details: Collection[str]) -> None:
         self.hands = HandTracker(_hand_detector) if "hands" in details else None
+        self.face = FaceTracker(_face_detector) if "face" in details else None
         self.rows: list[tuple[FloatArray | float, ...]] = []
         self.edges: list[tuple[FloatArray, int]] = []
         self.lost: list[bool] = []
@@ -61,6 +69,8 @@ class _Recorder:
         self.size = (image.shape[1], image.shape[0])
         if self.hands:
             self.hands.follow(image, found)
+        if self.face:
+            self.face.follow(image, found, time)
         step, change = self._background.follow(image, found.pixels if found else None)
         self.lost.append(self._background.lost)
         self._new_scene |= change > NEW_SCENE
@@ -142,7 +152,8 @@ def extract_evidence(
         np.zeros(0, int),
     )
     hands = recorder.hands.track() if recorder.hands else None
-    track = Track(pixels, confidence, visibility_depth, peaks, person=person, hands=hands)
+    face = recorder.face.track() if recorder.face else None
+    track = Track(pixels, confidence, visibility_depth, peaks, 0, person, hands, face)
     evidence = Evidence(Timeline(fps, count, stamps[0], reading.slow_motion), recording, track)
     cuts = find_cuts(evidence, changes, np.array(recorder.lost))
     background[cuts] = np.eye(3)

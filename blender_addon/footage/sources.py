@@ -16,6 +16,7 @@ _PHONE_IMAGES = (".avif", ".heic", ".heif")
 VIDEOS = (*_CAMERA_VIDEOS, *_OTHER_VIDEOS)
 IMAGES = (".jpg", ".jpeg", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp", *_PHONE_IMAGES)
 KEYPOINTS, TAKE = (".json", ".csv"), ".solocap"
+FACE_CURVES = ".csv"  # an output that holds only the face, as Live Link Face writes it
 _LARGEST_FRAME = 2_000_000  # bytes of one frame's keypoints
 _COUNTERS = (10**3, 10**4, 10**5, 10**6)
 _WRAP = 10  # numbers that may be missing where a counter starts over

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..body import JOINTS
 from ..geometry.arrays import FloatArray, IntArray
+from .faces import FaceTrack
 from .hands import HandTrack
 from .keypoints import JOINT_KEYPOINTS, enough_joints
 from .timeline import FEWEST_FRAMES, Timeline
@@ -47,6 +48,7 @@ class Track:
     camera: int = 0  # its place among the take's cameras
     person: int = 0  # as --person numbers them; 0 in takes that did not record it
     hands: HandTrack | None = None  # None if no hand was read
+    face: FaceTrack | None = None  # None if the face was never read
 
     @classmethod
     def of_points(cls, points: FloatArray) -> "Track":

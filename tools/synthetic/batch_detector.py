@@ -14,11 +14,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from solocap.blender_addon.footage.detectors import blazepose
+from solocap.blender_addon.footage.detectors.model import part_of
 from solocap.blender_addon.footage.detectors.weights import LANDMARK_MODEL, read_model
 from solocap.core.evidence.keypoints import KEYPOINTS
 
 SIDE, _HEAT_SIDE = 256, 64
-_MASK = 2  # the output that is not needed
 _REACH, _SURE = 3, 0.5  # cells of heat around a point, and the peak that draws it all the way
 _Operator = schema.BuiltinOperator
 
@@ -26,7 +26,7 @@ _Operator = schema.BuiltinOperator
 class BatchDetector:
     def __init__(self, device: torch.device) -> None:
         self._type = torch.float16 if device.type == "cuda" else torch.float32
-        data = blazepose.without_output(read_model(LANDMARK_MODEL), _MASK)
+        data = part_of(read_model(LANDMARK_MODEL), None, blazepose.OUTPUTS)
         model = schema.ModelT.InitFromPackedBuf(data, 0)
         graph = model.subgraphs[0]
         self._input, self._outputs = int(graph.inputs[0]), graph.outputs.tolist()

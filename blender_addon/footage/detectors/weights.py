@@ -37,8 +37,14 @@ _WHEEL = "--no-deps --only-binary=:all: --python-version 3.11 --platform manylin
 
 
 def read_model(name: str) -> bytes:
-    """Reads a model from the user's folder, the extension, or the cache, filled on first use."""
-    named = os.environ.get(FOLDER_VARIABLE) or (BUNDLED if (BUNDLED / name).exists() else None)
+    """Reads a model from the user's folder, the extension, or the cache, filled on first use.
+
+    The user's folder need not hold the models of the hands and the face.
+    """
+    own = os.environ.get(FOLDER_VARIABLE)
+    if own and name in (HAND_MODEL, FACE_MODEL) and not (Path(own) / name).exists():
+        own = None
+    named = own or (BUNDLED if (BUNDLED / name).exists() else None)
     path = Path(named or user_cache_path("solocap")) / name
     if not named and not path.exists():
         with tempfile.TemporaryDirectory() as folder:

@@ -16,7 +16,7 @@ from ....core.settings import WHOLE
 from ..detectors.detector import Box, Detection, Detector
 from ..readers.frames import Footage, Frame
 from ..readers.pictures import brightened
-from .person_detection import bodies_in, limb_score, unusual_regions, usual_regions
+from .person_detection import bodies_in, body_score, unusual_regions, usual_regions
 
 NOBODY = "no person was found; film in more light, with the whole body in view and larger"
 _SAMPLE_S, _SAMPLES = 3.0, (3, 30)
@@ -71,9 +71,8 @@ def prominence(body: Detection, image: IntArray) -> float:
         [KEYPOINTS.names.index("left_shoulder"), KEYPOINTS.names.index("right_shoulder")]
     ]
     facing = (left - right) @ body.next_box.right > 0
-    return float(
-        length(np.ptp(shown, axis=0)) * limb_score(body) / (1 + aside**2) * (1 + 0.4 * facing)
-    )
+    score = body_score(body, image) / (1 + aside**2) * (1 + 0.4 * facing)
+    return float(length(np.ptp(shown, axis=0)) * score)
 
 
 def find_identities(

@@ -9,15 +9,24 @@ from ....core.evidence.keypoints import KEYPOINTS
 from ....core.geometry.arrays import IntArray, length
 from ..detectors.detector import Box, Detection, Detector
 
-_LEAST_SCORE = 0.55  # the limb score that a newly found body needs; furniture reaches 0.4
+_LEAST_SCORE = 0.55  # the score that a newly found body needs; furniture reaches 0.4
 _SAME_BODY = 0.07  # of its box, that two detections of a head and shoulders lie within
 _BUST = KEYPOINTS.paired("shoulder", "ear")
+_HEAD = [KEYPOINTS.names.index("nose"), *KEYPOINTS.paired("eye"), *_BUST]
+_HIPS = KEYPOINTS.paired("hip")
+_CLOSE_UP = 0.7  # of its head's and shoulders' score, that a close-up counts
 _UP = np.array([0.0, -1.0])
 
 
-def limb_score(body: Detection) -> float:
-    """Returns the mean score of the better half of the joints, so waist-up shots count in full."""
-    return float(np.sort(body.confidence[:12])[6:].mean())
+def body_score(body: Detection, image: IntArray) -> float:
+    """Returns the mean score of the better half of the joints, so waist-up shots count in full.
+
+    A close-up, which has the hips far outside the picture, may count by its head and shoulders.
+    """
+    size = np.array(image.shape[1::-1])
+    close_up = (abs(body.pixels[_HIPS] - size / 2) > 0.7 * size).any(1).all()
+    head = _CLOSE_UP * body.confidence[_HEAD].mean() * close_up
+    return float(max(np.sort(body.confidence[:12])[6:].mean(), head))
 
 
 def same_body(one: Detection, other: Detection) -> bool:
@@ -28,7 +37,7 @@ def detect_refined(detector: Detector, image: IntArray, box: Box) -> Detection |
     """Detects in a rough box, and again in the box that this gives. None if the score is low."""
     first = detector.detect(image, box)
     second = first and detector.detect(image, replace(first.next_box, mirrored=box.mirrored))
-    return second if second and limb_score(second) > _LEAST_SCORE else None
+    return second if second and body_score(second, image) > _LEAST_SCORE else None
 
 
 def bodies_in(detector: Detector, image: IntArray, regions: Iterable[Box]) -> list[Detection]:
