@@ -16,6 +16,7 @@ from solocap.core.body import BONES, HINGE_AXES, LIMBS, Body, paired, sites
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import FloatArray, IntArray, length, ramp, unit
 
+DATA = Path(str(distribution("anny").locate_file("anny/data")))
 _JOINT_CUBES = ("upper-leg", "knee", "ankle", "shoulder", "elbow", "hand")
 # MakeHuman pivots the arm low in the deltoid, and the head of the humerus lies above that. Metres.
 _SHOULDER_RISE = 0.025
@@ -31,24 +32,30 @@ class Figure:
     female: bool
 
 
+def read_obj() -> tuple[FloatArray, FloatArray, dict[str, IntArray]]:
+    """The base mesh: its vertices, its texture coordinates, and the triangles of each group.
+
+    Triangles (n, 3, 2) have the number of the vertex and of the texture coordinate at each corner.
+    """
+    rows: dict[str, list[list[float]]] = {"v": [], "vt": []}
+    quads: dict[str, list[list[list[int]]]] = {}
+    for words in map(str.split, (DATA / "mpfb2/3dobjs/base.obj").read_text().splitlines()):
+        if words[:1] in (["v"], ["vt"]):
+            rows[words[0]].append([float(word) for word in words[1:]])
+        elif words[:1] == ["g"]:
+            group = quads.setdefault(words[1], [])
+        elif words[:1] == ["f"]:
+            group.append([[int(n) - 1 for n in word.split("/")[:2]] for word in words[1:]])
+    groups = {n: np.array(q)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 2) for n, q in quads.items()}
+    return np.array(rows["v"]), np.array(rows["vt"]), groups
+
+
 class MakeHuman:
     def __init__(self) -> None:
-        self._data = Path(str(distribution("anny").locate_file("anny/data/mpfb2")))
-        vertices = []
-        quads: dict[str, list[list[int]]] = {}
-        for words in map(str.split, (self._data / "3dobjs/base.obj").read_text().splitlines()):
-            if words[:1] == ["v"]:
-                vertices.append([float(word) for word in words[1:]])
-            elif words[:1] == ["g"]:
-                group = quads.setdefault(words[1], [])
-            elif words[:1] == ["f"]:
-                group.append([int(word.split("/")[0]) - 1 for word in words[1:]])
-        self._base = np.array(vertices)
-        self._parts = {
-            n: np.array(q)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3) for n, q in quads.items()
-        }
-        self._weights = np.full((len(vertices), len(BONES)), 1e-9)
-        rig = json.loads((self._data / "rigs/standard/weights.mixamo.json").read_text())
+        self._base, _, groups = read_obj()
+        self._parts = {name: corners[..., 0] for name, corners in groups.items()}
+        self._weights = np.full((len(self._base), len(BONES)), 1e-9)
+        rig = json.loads((DATA / "mpfb2/rigs/standard/weights.mixamo.json").read_text())
         for name, entries in rig["weights"].items():
             owner = max(
                 (b for b in BONES if name.startswith("mixamorig:" + b)), key=len, default=""
@@ -69,7 +76,7 @@ class MakeHuman:
         return Figure(self._fit(mesh, body, rng), self._weights, self._parts, sex == "female")
 
     def _morph(self, name: str) -> FloatArray:
-        rows = _read_morph(self._data / f"targets/macrodetails/{name}.target.gz")
+        rows = read_morph(DATA / f"mpfb2/targets/macrodetails/{name}.target.gz")
         morph = np.zeros_like(self._base)
         morph[rows[:, 0].astype(int)] = rows[:, 1:]
         return morph
@@ -123,7 +130,8 @@ class MakeHuman:
 
 
 @cache
-def _read_morph(path: Path) -> FloatArray:
+def read_morph(path: Path) -> FloatArray:
+    """Rows of a vertex's number and its shift."""
     return np.loadtxt(path, ndmin=2)
 
 

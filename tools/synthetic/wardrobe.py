@@ -90,11 +90,13 @@ def dress(figure: Figure, body: Body, rng: Generator) -> Character:
         wear(part("helper-skirt"), cloth, rng.uniform(0.02, 0.05))
         shown.append(skirt[z[skirt].min(1) > rng.uniform(0.2, 0.7)])
     triangles = np.concatenate(shown)
-    vertices += thickness[:, None] * _normals(vertices, triangles)
-    return Character(vertices, _normals(vertices, triangles), colours, figure.weights, triangles)
+    vertices += thickness[:, None] * vertex_normals(vertices, triangles)
+    return Character(
+        vertices, vertex_normals(vertices, triangles), colours, figure.weights, triangles
+    )
 
 
-def _normals(vertices: FloatArray, triangles: IntArray) -> FloatArray:
+def vertex_normals(vertices: FloatArray, triangles: IntArray) -> FloatArray:
     a, b, c = vertices[triangles.T]
     faces = np.cross(b - a, c - a).repeat(3, 0)
     normals = np.column_stack([np.bincount(triangles.ravel(), f, len(vertices)) for f in faces.T])

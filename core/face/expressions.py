@@ -1,0 +1,140 @@
+"""Solves a face's curves over a clip: finds its neutral face, reads each frame, and filters."""
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from ..evidence.faces import FaceTrack, landmarks, line
+from ..evidence.tracks import Evidence
+from ..geometry.arrays import FloatArray, IntArray, ease, fill_gaps, interpolate, ramp
+from ..models import weights_of
+from .curves import CURVES, named
+from .network import LOWER, UPPER, Sample, read_curves
+from .pose import Aligned, clarity
+
+_BLINKS = named("eyeBlink")
+_GAZE = named("eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeLookUp")
+_BROWS = named("browDown", "browInnerUp", "browOuterUp")
+_LIDS = named("eyeSquint", "eyeWide")
+_BROW_POINTS = np.union1d(line("left_brow"), line("right_brow"))
+_EYE_POINTS = np.setdiff1d(UPPER.points, _BROW_POINTS)
+
+_TURNED_AWAY = np.radians([70, 50])  # from the camera, over which expressions cease to be read
+_SEEN = 0.3  # confidence
+_CALMEST = 0.2  # share of the frames that make a part's neutral shape
+_OWN_LOOK = 0.3  # up to this weight, what a neutral face seems to express is only how it looks
+_SHUT = (0.5, 0.85)  # a blink that passes the first weight is on its way to closing at the second
+_UPPER_LIP, _LOWER_LIP = landmarks(82, 13, 312), landmarks(87, 14, 317)
+_SEALED = (0.045, 0.015)  # the gap between the lips, in distances between the eyes
+_PARTING = named("mouthFunnel", "mouthLowerDown", "mouthUpperUp")
+# Each group of curves, the seconds that it is smoothed over, and the change that is kept sharp.
+_FILTERS = (
+    (_BLINKS, 0.04, 0.12),
+    (_GAZE, 0.07, 0.12),
+    (_LIDS, 0.08, 0.3),
+    (_BROWS, 0.07, 0.3),
+    (LOWER.curves, 0.03, 0.25),
+)
+_HELD_S, _RELAXING_S = 0.2, 0.4  # that an unseen face keeps its expression, and then loses it in
+_OPENING_S = 0.1  # in which unseen eyes open
+
+
+def solve_face(evidence: Evidence, smoothing: float) -> FloatArray | None:
+    """The curves (frames, CURVES) on the solver's frames. None if the face was never clear."""
+    if not (track := evidence.track.face):
+        return None
+    curves, confidence, gaps = _read(track)
+    if not (confidence > _SEEN).any():
+        return None
+    timeline, parts = evidence.timeline, []
+    for shot in evidence.shots:
+        own, times = shot.sources, evidence.recording.times[shot.sources]
+        filtered = _filtered(curves[own], confidence[own], times, smoothing)
+        filtered = _relaxing(_closed(filtered, gaps[own]), confidence[own] > _SEEN, times)
+        at = timeline.seconds(np.arange(shot.frames.start, shot.frames.stop))
+        parts.append(interpolate(at, times, filtered))
+    return np.concatenate(parts)
+
+
+def _read(track: FaceTrack) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Each frame's curves, their confidence, and the gap between the lips."""
+    found, template = track.presence > 0, weights_of("face")["template"]
+    aligned = Aligned.of(track.points[found].astype(float), template)
+    curves, confidence, gaps = np.zeros((len(track), len(CURVES))), clarity(track), 1.0 * found
+    confidence[found] *= ramp(np.arccos(aligned.view[:, 2].clip(-1, 1)), *_TURNED_AWAY)
+    gaps[found] = (aligned.shapes[:, _LOWER_LIP, 1] - aligned.shapes[:, _UPPER_LIP, 1]).mean(1)
+    curves[found] = _expressions(Sample.of(aligned, template), confidence[found])
+    return curves, confidence, gaps
+
+
+def _expressions(faces: Sample, confidence: FloatArray) -> FloatArray:
+    """The curves of one person's faces, relative to their neutral face.
+
+    A first reading takes each frame alone. It confuses looks with expressions, but it does tell on
+    which frames each part of the face is calmest, and those make the neutral face.
+    """
+    alone, clear = read_curves(faces, faces), np.flatnonzero(confidence >= 0.8 * confidence.max())
+    curves, neutral = np.zeros_like(alone), faces.shapes[clear].mean(0)
+
+    def calmest(own: IntArray) -> IntArray:
+        order = alone[clear][:, own].sum(1).argsort(kind="stable")
+        return clear[order[: max(round(_CALMEST * len(clear)), 1)]]
+
+    parts = [
+        (np.setdiff1d(UPPER.curves, _BROWS), _EYE_POINTS),
+        (_BROWS, _BROW_POINTS),
+        (LOWER.curves, LOWER.points),
+    ]
+    calm = [calmest(own) for own, _ in parts]
+    for (_, points), frames in zip(parts, calm):
+        neutral[points] = faces.shapes[frames][:, points].mean(0)
+    for (own, _), frames in zip(parts, calm):
+        view = faces.views[frames].mean(0)
+        read = read_curves(faces, Sample(neutral[None], view[None]))[:, own]
+        looks = np.median(read[frames], axis=0).clip(max=_OWN_LOOK) * ~np.isin(own, _GAZE)
+        curves[:, own] = ((read - looks) / (1 - looks)).clip(0)
+    return curves
+
+
+def _filtered(
+    curves: FloatArray, confidence: FloatArray, times: FloatArray, smoothing: float
+) -> FloatArray:
+    """A bilateral filter over time: it averages jitter away, and keeps a sudden change sudden."""
+    if not smoothing or len(times) < 2:
+        return curves
+    filtered, frames = curves.copy(), np.arange(len(times))
+    for group, seconds, edge in _FILTERS:
+        values, seconds, edge = curves[:, group], seconds * smoothing, edge * smoothing**0.5
+        total, weights = 1e-6 * values, np.full(len(times), 1e-6)
+        reach = int(2.5 * seconds / np.median(np.diff(times))) + 1
+        for step in range(-reach, reach + 1):
+            other = (frames + step).clip(0, len(times) - 1)
+            apart = ((times[other] - times) / seconds) ** 2
+            apart += (abs(values[other] - values).max(1) / edge) ** 2
+            weight = confidence[other] * np.exp(-apart / 2) * (other == frames + step)
+            total, weights = total + weight[:, None] * values[other], weights + weight
+        filtered[:, group] = total / weights[:, None]
+    return filtered
+
+
+def _closed(curves: FloatArray, gaps: FloatArray) -> FloatArray:
+    """The curves with lids and lips wholly closed where they nearly are."""
+    curves = curves.copy()
+    curves[:, _BLINKS] = np.interp(curves[:, _BLINKS], (0, *_SHUT), (0, _SHUT[0], 1))
+    curves[:, _LIDS] *= 1 - np.tile(curves[:, _BLINKS], 2)
+    sealed, (jaw, close) = ease(ramp(gaps, *_SEALED)), named("jawOpen", "mouthClose")
+    curves[:, _PARTING] *= 1 - sealed[:, None]
+    curves[:, jaw] *= 1 - sealed / 2
+    curves[:, close] = np.maximum(curves[:, close], sealed * curves[:, jaw])
+    curves[:, close] = curves[:, [jaw, close]].min(1)  # any more would push the lips through
+    return curves
+
+
+def _relaxing(curves: FloatArray, seen: FloatArray, times: FloatArray) -> FloatArray:
+    """Bridges short gaps, and eases to the neutral face in long ones."""
+    if not seen.any():
+        return 0 * curves
+    nearest = distance_transform_edt(~seen, return_distances=False, return_indices=True)[0]
+    unseen = abs(times - times[nearest])[:, None]
+    curves = fill_gaps(curves, seen) * (1 - ease((unseen - _HELD_S) / _RELAXING_S))
+    curves[:, _BLINKS] *= 1 - ease(unseen / _OPENING_S)
+    return curves
