@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...core.errors import SolocapError
 from ...core.storage.records import from_plain, to_json
-from ..footage.sources import TAKE, files_of, kind_of
+from ..footage.sources import FACE_CURVES, TAKE, files_of, kind_of
 from ..scene.godot_file import write_import_settings
 from ..system.cleanup import private_folder, remove_abandoned
 from ..system.files import check_writable, reading_of, real_path, replacing_all
@@ -85,8 +85,9 @@ def _make(job: Job, progress: Progress) -> Outcome:
         keying = scene.keying(take, job.output) if scene else job.options.keying
         outcome = summarise(job, take, keying)
         if scene:
-            speed = scene.key(take, job.source, keying)
-            outcome = replace(outcome, loop_speed=speed if keying.loop else None)
+            keyed = scene.key(take, job.source, keying)
+            outcome = replace(outcome, loop_speed=keyed.speed if keying.loop else None)
+            outcome = outcome.with_warning(keyed.left_out)
     return _write(job, take, scene, outcome.with_warning(_unused_rate(job, take)))
 
 
@@ -131,6 +132,7 @@ def open_scene(job: Job) -> "OutputScene":
 
 def _write(job: Job, take: "Take", scene: "OutputScene | None", outcome: Outcome) -> Outcome:
     """Writes the job's files, which take their names together once all are complete."""
+    from .face_output import face_file
     from .pipeline import write_take
 
     def approve(path: Path, partial: Path) -> None:
@@ -148,6 +150,9 @@ def _write(job: Job, take: "Take", scene: "OutputScene | None", outcome: Outcome
                     without_blender("preview", Job(job.source, partial, job.options, take=shown))
             elif scene and path == job.output:
                 outcome = outcome.with_warning(scene.write(partial))
+            elif path.suffix.lower() == FACE_CURVES:
+                with reading_of(job.source):
+                    partial.write_bytes(face_file(take, job.options.keying))
             else:
                 write_take(take, partial)
     write_import_settings(job.output, outcome.fps)

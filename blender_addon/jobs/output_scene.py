@@ -16,7 +16,7 @@ from ..scene.rig_files import open_empty, open_rig
 from ..scene.rigs import read_target
 from ..scene.sampling import played_frames
 from ..scene.stored import Record, remove_data
-from ..scene.takes import add_take, new_rig, scene_rate
+from ..scene.takes import Keyed, add_take, new_rig, scene_rate
 from ..system.files import identity, readable, reading_of
 from .job import Options
 
@@ -60,8 +60,8 @@ class OutputScene:
         rate = scene_rate(bpy.context.scene) if theirs else take.timeline.fps
         return replace(self._options.keying, rate=self._options.keying.rate or rate)
 
-    def key(self, take: Take, source: Path, keying: Keying) -> float:
-        """Returns its speed on this rig."""
+    def key(self, take: Take, source: Path, keying: Keying) -> Keyed:
+        """Makes the take the rig's action, and the scene as long as it."""
         context, scene, options = bpy.context, bpy.context.scene, self._options
         if keying.rate and keying.rate != scene_rate(scene):
             scene.render.fps = round(keying.rate)
@@ -76,13 +76,13 @@ class OutputScene:
             footage_fps=options.reading.fps,
             own_rig=own,
         )
-        speed = add_take(context, self._rig, take, record, self._corrections).speed
+        keyed = add_take(context, self._rig, take, record, self._corrections)
         frames = played_frames(self._rig)
         scene.frame_start, scene.frame_end = frames[0], frames[-1]
         scene.frame_set(frames[0])
         if self._rig.visible_get() and context.mode == "OBJECT":
             activate(context, self._rig)
-        return speed
+        return keyed
 
     def write(self, path: Path) -> str:
         """Saves or exports the scene, and returns the export's warning or an empty string."""

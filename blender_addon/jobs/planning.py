@@ -9,14 +9,14 @@ from pathlib import Path
 
 from ...core.errors import SolocapError
 from ...core.settings import Keying, check_choice
-from ..footage.sources import TAKE, clips_in, listing, sequence_in
+from ..footage.sources import FACE_CURVES, TAKE, clips_in, listing, sequence_in
 from ..scene.formats import FORMATS
 from ..system.files import identity, real_path
 from .job import Job, Options
 from .output_cache import REPORT_RECIPE, any_recipe, look_up
 
-OUTPUTS = (*FORMATS, "blend", TAKE[1:])
-_EXPORTS = {f".{kind}" for kind in OUTPUTS} - {TAKE} | {".import"}  # which are never captured
+OUTPUTS = (*FORMATS, "blend", FACE_CURVES[1:], TAKE[1:])
+_EXPORTS = {f".{kind}" for kind in (*FORMATS, "blend", "import")}  # which are never captured
 _LISTED = 5  # names in one message
 
 
@@ -126,7 +126,7 @@ def plan(
     jobs = []
     for source, file in zip(sources, outputs):
         job, take = Job(source, file, options, overwrite, None, preview), file.with_suffix(TAKE)
-        kept = keep_takes and job.needs_blender and identity(take) != identity(source)
+        kept = keep_takes and file.suffix.lower() != TAKE and identity(take) != identity(source)
         jobs.append(replace(job, take=take) if kept else job)
 
     written = [(file, any_recipe(job.source)) for job in jobs for file in job.files]
@@ -135,7 +135,12 @@ def plan(
     exports = [each for each in found.left_out if each.suffix.lower() in _EXPORTS]
     for message in found.messages([*others, *exports, *(file for file, _ in written)]):
         warn(message)
-    if not jobs[0].needs_blender and _has_keying(options):
+    if (suffix := jobs[0].output.suffix.lower()) == FACE_CURVES:
+        if options.keying.face == "off":
+            raise SolocapError(f"{output}: a {suffix} file holds only the face, and --face is off")
+        if options.rig:
+            warn(f"a {suffix} file holds only the face's curves, so the rig is not used")
+    elif suffix == TAKE and _has_keying(options):
         warn("a take holds no keys; give the options for rig, keys and export when you export it")
     return jobs
 

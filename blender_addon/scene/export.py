@@ -1,5 +1,6 @@
 """Writes what a rig plays to an FBX, GLB or BVH file, and leaves the scene as it was."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -11,11 +12,14 @@ from ..system.files import identity
 from .armature import object_mode
 from .baking import bake
 from .bvh_file import write_bvh
+from .face_export import morphs_of, with_shapes
+from .face_rig import driven_keys
 from .fbx_writer import complete_fbx
 from .formats import FORMATS, Export
 from .gltf_file import write_glb
-from .layout import from_blender, layout_for
+from .layout import Layout, from_blender, layout_for
 from .meshes import export_meshes, meshes_of
+from .nodes import Animation
 from .operator_errors import need_format, writing
 from .origin import stored_origin
 from .rigs import Corrections, read_target
@@ -57,16 +61,33 @@ def export(
         if options.engine:  # the armature goes back to where its file has it
             to_file = layout.binding.home @ np.linalg.inv(played.stands)
         animation = bake(played, layout, to_file, clip or action.name, scales=kind != "bvh")
+        morphs = {} if kind == "bvh" else morphs_of(rig, driven_keys(rig), played)
         del played
         with writing(path) as partial:
-            file, nodes = Path(partial), layout.binding.nodes
             if kind == "bvh":
-                write_bvh(file, nodes, animation)
+                write_bvh(Path(partial), layout.binding.nodes, animation)
             else:
-                meshes = meshes_of(context, rig) if options.mesh else {}
-                attachments = export_meshes(context, rig, meshes, layout, animation.rate, file)
-                (complete_fbx if kind == "fbx" else write_glb)(file, nodes, animation, attachments)
+                animation = replace(animation, morphs=morphs)
+                _write_with_meshes(context, rig, layout, animation, options.mesh, Path(partial))
     return layout.doubt
+
+
+def _write_with_meshes(
+    context: bpy.types.Context,
+    rig: bpy.types.Object,
+    layout: Layout,
+    animation: Animation,
+    whole: bool,
+    path: Path,
+) -> None:
+    """Writes an FBX or a GLB, with the `whole` meshes or with only what the face's curves need."""
+    visible = meshes_of(context, rig) if whole or animation.morphs else {}
+    with with_shapes(rig, visible, animation.morphs, whole) as (meshes, names):
+        attachments = export_meshes(context, rig, meshes, layout, animation.rate, path)
+    for twin, (name, parent) in attachments.meshes.items():
+        attachments.meshes[twin] = names.get(name, name), parent
+    write = complete_fbx if path.suffix.lower() == ".fbx" else write_glb
+    write(path, layout.binding.nodes, animation, attachments)
 
 
 def _timing(

@@ -176,6 +176,16 @@ def _add_clip(document: _Document, nodes: list[Node], models: list[int], clip: A
         if each.props[0] == b"TimeSpanStop":
             each.props[-1] = ends["Stop"]
 
+    def key(owner: int, name: str, label: str, parts: dict[str, FloatArray]) -> None:
+        firsts = [_property(a, ("Number", "", "A"), "D", float(v[0])) for a, v in parts.items()]
+        holds = [_make("Properties70", holds=firsts)]
+        group = document.add("AnimationCurveNode", f"{label}\0\1AnimCurveNode", "", holds)
+        document.link(group, layer)
+        document.link(group, owner, name)
+        for part, column in parts.items():
+            curve = document.add("AnimationCurve", "\0\1AnimCurve", "", _curve(ticks, column))
+            document.link(curve, group, part)
+
     scales = {TOP: np.ones((1, 3))}
     for index, node in enumerate(nodes):
         scales[index] = local_values(_properties(node))[2][None]
@@ -184,15 +194,24 @@ def _add_clip(document: _Document, nodes: list[Node], models: list[int], clip: A
         channels = _local_channels(node, clip.curves[index], scales[node.parent])
         scales[index] = channels[2]
         for name, letter, values in zip(LOCALS, "TRS", channels):
-            axes = dict(zip(("d|X", "d|Y", "d|Z"), values.T))
-            firsts = [_property(a, ("Number", "", "A"), "D", float(v[0])) for a, v in axes.items()]
-            holds = [_make("Properties70", holds=firsts)]
-            group = document.add("AnimationCurveNode", f"{letter}\0\1AnimCurveNode", "", holds)
-            document.link(group, layer)
-            document.link(group, models[index], name)
-            for axis, column in axes.items():
-                curve = document.add("AnimationCurve", "\0\1AnimCurve", "", _curve(ticks, column))
-                document.link(curve, group, axis)
+            key(models[index], name, letter, dict(zip(("d|X", "d|Y", "d|Z"), values.T)))
+
+    for mesh, channel in _shape_channels(document):
+        if (morphs := clip.morphs.get(mesh)) and (name := name_of(channel)) in morphs.weights:
+            next(every(channel, b"DeformPercent")).props[0] = 100 * morphs.rests[name]
+            percent = {"d|DeformPercent": 100 * morphs.weights[name]}
+            key(channel.props[0], "DeformPercent", "DeformPercent", percent)
+
+
+def _shape_channels(document: _Document) -> list[tuple[str, Element]]:
+    """Each blend shape channel, with the name of the mesh's node that it deforms."""
+    by_id = {each.props[0]: each for each in document.objects}
+    owners = {link.props[1]: link.props[2] for link in document.links}
+    return [
+        (name_of(by_id[owners[owners[owners[number]]]]), each)  # by its deformer and its geometry
+        for number, each in by_id.items()
+        if each.id == b"Deformer" and each.props[2] == b"BlendShapeChannel"
+    ]
 
 
 def _armatures(nodes: list[Node]) -> dict[int, int]:

@@ -16,6 +16,7 @@ from .nodes import (
     Attachments,
     Curves,
     Hierarchy,
+    Morphs,
     Node,
     affine,
     children_of,
@@ -95,7 +96,7 @@ class _Document:
             "type": _TYPES[values.shape[1]],
         }
         if values.shape[1] == 1:  # times must state their range
-            item |= {"min": values[0].tolist(), "max": values[-1].tolist()}
+            item |= {"min": values.min(0).tolist(), "max": values.max(0).tolist()}
         return self.append("accessors", item)
 
     def write(self, path: Path) -> None:
@@ -114,6 +115,14 @@ def _channels(curves: Curves) -> dict[str, FloatArray]:
     return {"translation": curves.translation, "rotation": xyzw, "scale": curves.scale}
 
 
+def _weights(mesh: dict[str, Any], morphs: Morphs, frames: int) -> FloatArray:
+    """All of a mesh's weights on each frame, as one column. Those that move get their rest back."""
+    names = mesh["extras"]["targetNames"]
+    mesh["weights"] = [morphs.rests.get(*each) for each in zip(names, mesh["weights"])]
+    columns = [morphs.weights.get(n, np.full(frames, w)) for n, w in zip(names, mesh["weights"])]
+    return np.column_stack(columns).reshape(-1, 1)
+
+
 def _add_clip(document: _Document, clip: Animation) -> None:
     times = np.arange(clip.frames)[:, None] / clip.rate
     ends = np.unique(times[[0, -1]], axis=0)
@@ -126,6 +135,11 @@ def _add_clip(document: _Document, clip: Animation) -> None:
                 values = values.repeat(len(ends), 0) if len(values) == 1 else values
                 channels.append({"sampler": len(samplers), "target": {"node": node, "path": part}})
                 samplers.append({"input": inputs[len(values)], "output": document.accessor(values)})
+    for node, item in enumerate(document.tree["nodes"]):
+        if "mesh" in item and (morphs := clip.morphs.get(item["name"])):
+            weights = _weights(document.tree["meshes"][item["mesh"]], morphs, clip.frames)
+            channels.append({"sampler": len(samplers), "target": {"node": node, "path": "weights"}})
+            samplers.append({"input": inputs[clip.frames], "output": document.accessor(weights)})
     document.tree["animations"] = [{"name": clip.name, "samplers": samplers, "channels": channels}]
 
 

@@ -125,7 +125,8 @@ def write_keys(
     holder = channels(action)
     existing = {(curve.data_path, curve.array_index): curve for curve in holder.fcurves}
     for track in tracks:
-        count, group = len(track.values), track.bone or "Object Transforms"
+        count = len(track.values)
+        group = track.bone or ("Face" if track.name.startswith("[") else "Object Transforms")
         times = first[:count] if isinstance(first, np.ndarray) else first + np.arange(count)
         for index, fields in enumerate(key_fields(track, times)):
             if not (curve := existing.get((track.path, index))):

@@ -51,6 +51,14 @@ class Curves:
 
 
 @dataclass(frozen=True)
+class Morphs:
+    """The shape keys of one mesh that a clip moves, by name."""
+
+    rests: dict[str, float]  # their weights when nothing plays
+    weights: dict[str, FloatArray]  # (frames,)
+
+
+@dataclass(frozen=True)
 class Animation:
     """A clip as a file holds it. Its first frame is at time zero."""
 
@@ -59,6 +67,7 @@ class Animation:
     frames: int
     curves: dict[int, Curves]  # by node
     omitted: frozenset[tuple[int, str]] = frozenset()  # parts at rest, better left unkeyed
+    morphs: dict[str, Morphs] = field(default_factory=dict)  # by the mesh's name in the file
 
 
 @dataclass(frozen=True)

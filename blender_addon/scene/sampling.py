@@ -11,7 +11,7 @@ from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray, unit
 from ...core.retarget.target import Target
 from . import rigify
-from .id_properties import RECORD
+from .id_properties import FACE, RECORD
 from .nla import Playing, playing, playing_take
 from .nodes import affine
 from .rigs import matrices, metres_per_unit, placement
@@ -28,6 +28,7 @@ class Played:
     poses: FloatArray  # (frames, bones)
     placed: FloatArray  # (frames,)
     stands: FloatArray  # the object on the first frame, without the travel in its delta transform
+    properties: dict[str, FloatArray]  # (frames,), the custom ones that drive the face
 
 
 def _time_step(scene: bpy.types.Scene) -> float:
@@ -103,6 +104,8 @@ def sample(
             f"{rig.name} is in Rest Position and shows no motion; choose Pose Position"
         )
     poses, placed = np.empty((len(frames), len(rig.pose.bones), 4, 4), "f4"), []
+    face = [name for name, value in rig.items() if name.startswith(FACE) and type(value) is float]
+    weights = np.empty((len(frames), len(face)))
     times = frames * _time_step(context.scene)
     # A scene of its own has no meshes to slow it down, and leaves the user's poses alone.
     with temporary_scene(context, shown=False) as temporary:
@@ -112,6 +115,7 @@ def sample(
             evaluated = rig.evaluated_get(temporary.scene.view_layers[0].depsgraph)
             poses[index] = matrices(evaluated.pose.bones, "matrix")
             placed.append(np.array(evaluated.matrix_world))
+            weights[index] = [evaluated[name] for name in face]
             if index == 0:
                 stands = np.array(placement(evaluated))
     if rigify.is_generated(rig):  # its stretching would shear a plain hierarchy
@@ -123,7 +127,7 @@ def sample(
         )
     bones = rig.pose.bones.keys()
     rest = np.array([rig.data.bones[name].matrix_local for name in bones])
-    return Played(rate, bones, rest, poses, np.array(placed), stands)
+    return Played(rate, bones, rest, poses, np.array(placed), stands, dict(zip(face, weights.T)))
 
 
 def to_upright(rig: bpy.types.Object, target: Target) -> FloatArray:

@@ -20,6 +20,7 @@ from ...core.take.take import Take
 from . import stored
 from .armature import add_armature, object_mode
 from .compat import empty_action
+from .face_rig import FaceRig, left_out, plays_face
 from .key_edits import EDITED, KeyEdits, KeyHashes, find_edits, hash_keys
 from .keys import keys_by_path, write_keys
 from .playback import check_assignable, play, playing_alone
@@ -42,6 +43,7 @@ class Keyed:
     frames: int
     speed: float  # metres a second on this rig, from the first frame to the last
     switched_off: list[str]  # what would have kept the action from showing
+    left_out: str  # a line on what was captured and the rig cannot play, or nothing
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,16 @@ class Retargeted:
     keying: Keying
     clip: Clip
     tracks: dict[str, Track]  # by data path
+    face: FaceRig
 
     @property
     def span(self) -> tuple[int, int]:
         return self.clip.first, self.clip.first + self.clip.frames - 1
+
+    def connect_face(self) -> None:
+        """Makes the character's shape keys follow the face's tracks, if there are any."""
+        if plays_face(self.clip, self.keying):
+            self.face.connect()
 
 
 def scene_rate(scene: bpy.types.Scene) -> float:
@@ -105,10 +113,11 @@ def retarget(
     cycle: tuple[int, int] | None = None,
 ) -> Retargeted:
     """All of a take's tracks. A loop uses the frames in `cycle`, or else finds the best."""
-    clip = arrange(take, keying, cycle)
+    clip, face = arrange(take, keying, cycle), FaceRig(rig, target)
     tracks = to_tracks(rig, target, curves(clip, target, keying))
     tracks += resting_tracks(rig, tracks, keying.body == "all")
-    return Retargeted(rig, target, keying, clip, {track.path: track for track in tracks})
+    tracks += face.tracks(clip, keying)
+    return Retargeted(rig, target, keying, clip, {track.path: track for track in tracks}, face)
 
 
 def verified_action(context: bpy.types.Context, made: Retargeted, name: str) -> bpy.types.Action:
@@ -172,10 +181,12 @@ def add_take(
         action = verified_action(context, made, record.name)
         times = keying.start_frame + np.arange(made.clip.frames, dtype=float)
         store_take(action, take, record, made, times, {})
+        made.connect_face()
         switched_off = play(rig, action)
     context.scene.frame_set(context.scene.frame_current)
     speed = made.clip.speed * leg_scale(made.clip.motion, made.target)
-    return Keyed(rig, action, made.clip.frames, speed, switched_off)
+    note = left_out(made.face, made.target, made.clip, keying)
+    return Keyed(rig, action, made.clip.frames, speed, switched_off, note)
 
 
 class Update:
@@ -201,7 +212,10 @@ class Update:
         start, self._rewrites = clip.first - whole.first, dict[str, list[Rewrite]]()
         self.kept = np.zeros(whole.frames, bool)  # frames on which edits stay in the way
         found = curves(clip, self.target, record.keying) if clip.frames > 0 else []
-        for track in to_tracks(rig, self.target, found, record.facing):
+        tracks = to_tracks(rig, self.target, found, record.facing)
+        if plays_face(clip, record.keying) and changed == slice(0, len(take.timeline)):
+            tracks += FaceRig(rig, self.target).tracks(clip, record.keying)  # no edit changes it
+        for track in tracks:
             keys = self.edits.properties.get(track.path)
             if keys and len(track.values) == clip.frames and not hashes.is_constant(track.path):
                 self._rewrites[track.path] = plan_rewrites(track, start, keys)

@@ -56,8 +56,8 @@ def split_path(path: str) -> tuple[str, str]:
 
 
 def resting_track(bone: str, name: str) -> Track:
-    """One key that holds a transform property at rest."""
-    return Track(bone, name, np.array([_AT_REST[name.removeprefix("delta_")]], float))
+    """One key that holds a transform property at rest, or a custom one at 0."""
+    return Track(bone, name, np.array([_AT_REST.get(name.removeprefix("delta_"), (0,))], float))
 
 
 def to_tracks(

@@ -126,6 +126,8 @@ def key_variant(
         )
     else:
         write_keys(action, new.tracks.values(), retiming.times)
+    if not same_times:  # which is for an export, and must leave the character as it is
+        new.connect_face()
     store_take(action, old_take, replace(record, own_rig=own_rig), new, retiming.times, edited)
     if take is not old_take or any(each.any() for each in edited.values()):
         Update(rig, action, take, slice(0, len(take.motion.root))).apply()

@@ -68,7 +68,7 @@ def test_the_default_armature_is_one_clip_that_rests_in_its_t_pose(walk_take, sc
     )
     assert (file["clips"], set(file["parents"]), file["rate"]) == (
         ['take "one" [é]'],
-        set(BONES),
+        set(rig.data.bones.keys()),
         30,
     )
     assert in_blenders_world(file) == pytest.approx(played, abs=1e-3)
