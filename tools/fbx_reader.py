@@ -15,7 +15,8 @@ import numpy as np
 
 def read_fbx(path: Path) -> dict[str, Any]:
     """Its `unit` in metres, `up` axis, `clips` and `meshes`; and by node, the `parents`, the
-    matrices (4, 3) at `rest`, and those `played` on every frame, in the file's own space."""
+    matrices (4, 3) at `rest`, and those `played` on every frame, in the file's own space.
+    `shapes` has the weights of each mesh's blend shapes on every frame."""
     printed = subprocess.run(
         [sys.executable, __file__, path], capture_output=True, check=True
     ).stdout
@@ -37,6 +38,15 @@ def _print(path: str) -> None:
             name: [[c.x, c.y, c.z] for c in (m.c0, m.c1, m.c2, m.c3)] for name, m in columns.items()
         }
 
+    def weights(scene: Any) -> dict[str, dict[str, float]]:
+        kept.append(nodes := [node for node in scene.nodes if node.mesh])
+        found: dict[str, dict[str, float]] = {}
+        for node in nodes:
+            kept.append(deformers := list(node.mesh.blend_deformers))
+            kept.append(channels := [each for own in deformers for each in own.channels])
+            found[node.name] = {channel.name: channel.weight for channel in channels}
+        return found
+
     kept: list[Any] = []
     scene = ufbx.load_file(path)
     rest, clips, rate = matrices(scene), list(scene.anim_stacks), scene.settings.frames_per_second
@@ -45,9 +55,8 @@ def _print(path: str) -> None:
         if clips
         else [0]
     )
-    frames = [
-        matrices(ufbx.evaluate_scene(scene, scene.anim, frame / rate)) for frame in range(*ends)
-    ]
+    scenes = [ufbx.evaluate_scene(scene, scene.anim, frame / rate) for frame in range(*ends)]
+    frames, shapes = [*map(matrices, scenes)], [*map(weights, scenes)]
     found = {
         "unit": scene.settings.unit_meters,
         "up": "XYZ"[int(scene.settings.axes.up) // 2],
@@ -62,6 +71,10 @@ def _print(path: str) -> None:
         },
         "rest": rest,
         "played": {name: [frame[name] for frame in frames] for name in rest},
+        "shapes": {
+            mesh: {name: [frame[mesh][name] for frame in shapes] for name in names}
+            for mesh, names in (shapes[0] if shapes else {}).items()
+        },
     }
     print(json.dumps(found), flush=True)
     os._exit(0)

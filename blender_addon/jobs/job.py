@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 from ...core.errors import SolocapError
 from ...core.settings import PARTS, Keying, Reading, Settings, Smoothing, check_choice
 from ...core.storage.records import checked
-from ..footage.sources import TAKE
+from ..footage.sources import FACE_CURVES, TAKE
 from ..scene.formats import Export
 from ..system.files import readable
 from ..system.libraries import explaining_imports
@@ -130,7 +130,7 @@ class Job:
 
     @property
     def needs_blender(self) -> bool:
-        return self.output.suffix.lower() != TAKE
+        return self.output.suffix.lower() not in (TAKE, FACE_CURVES)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from ..footage.readers.video import write_video
 from ..footage.sources import kind_of
 from ..footage.tracking.identities import NOBODY, find_identities
 from ..system.files import reading_of, replacing
+from .face_output import draw_face
 from .job import Job, Progress
 
 LEFT, RIGHT, MIDDLE = (255, 140, 50), (70, 180, 255), (240, 240, 240)
@@ -69,6 +70,8 @@ def pictures(take: Take, footage: Footage | None) -> Iterator[IntArray]:
             over, scale * take.camera.lens.project((places[frame] - eyes[frame]) @ axes[frame].T)
         )
         side = _side_view(places[frame], motion.contacts[frame], follow[frame], height)
+        if motion.face is not None:
+            draw_face(side, motion.face[frame])
         yield np.hstack([over, side])
 
 

@@ -99,6 +99,7 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         notes += [f"{each} was turned off" for each in keyed.switched_off]
         if poor := shortfall(take, mirror=keying.mirror):
             notes.append(str(poor))
+        notes += filter(None, [keyed.left_out])
         self.report({"WARNING" if poor else "INFO"}, "; ".join(notes))
 
 
