@@ -14,6 +14,8 @@ from .evidence.camera import Lens
 from .evidence.keypoints import enough_joints
 from .evidence.observations import observe
 from .evidence.tracks import Evidence, Shot
+from .face.expressions import solve_face
+from .face.pose import head_orientations
 from .geometry import rotations as rot
 from .geometry.arrays import FloatArray
 from .hands.fitting import Hands, solve_hands
@@ -79,17 +81,22 @@ class _Details:
     """What close crops have shown of the performer."""
 
     hands: Hands | None
+    face: FloatArray | None
+    head: Orientations | None
 
     @classmethod
     def of(cls, evidence: Evidence, focal: float, smoothing: Smoothing) -> "_Details":
         lens = Lens(focal, evidence.recording.image_size)
-        return cls(solve_hands(evidence, lens, smoothing.fingers))
+        hands, face = solve_hands(evidence, lens, smoothing.fingers), evidence.track.face
+        head = head_orientations(face, lens) if face else None
+        return cls(hands, solve_face(evidence, smoothing.face), head)
 
     def orientations(self) -> list[Orientations]:
-        return self.hands.orientations() if self.hands else []
+        hands = self.hands.orientations() if self.hands else []
+        return [*hands, self.head] if self.head else hands
 
     def added_to(self, take: Take) -> Take:
-        return take.revised(fingers=self.hands.fingers if self.hands else None)
+        return take.revised(fingers=self.hands.fingers if self.hands else None, face=self.face)
 
 
 def _lift(

@@ -18,6 +18,7 @@ from .takes import Update, rig_or_new
 from .variants import add_variant
 
 _STILL = 1e-4  # metres
+_SAME_DETAIL = 5e-3  # of a face's weights, and radians of a finger
 
 
 @one_blas_thread
@@ -65,7 +66,10 @@ def replace_take(
 
 
 def _check_effect(review: Review, take: Take, update: Update) -> None:
-    if length(take.motion.places() - review.take.motion.places()).max() < _STILL:
+    old, new = review.take.performance, take.performance
+    details = (old.face, new.face), (old.fingers, new.fingers)
+    same = all(a is None or b is None or np.allclose(a, b, atol=_SAME_DETAIL) for a, b in details)
+    if same and length(new.motion.places() - old.motion.places()).max() < _STILL:
         raise NothingChanged("these settings make no difference to this take")
     if not update.reaches(None, 0, len(review.timing.times)):
         raise held_by_edits(update)

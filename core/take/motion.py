@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..body import BONES, FOOT_CONTACTS, OPPOSITE, OPPOSITE_CONTACTS, SKELETON, Body, paired
+from ..face.curves import MIRRORED
 from ..geometry import rotations as rot
 from ..geometry.arrays import BoolArray, FloatArray, IntArray, interpolate, unit
 from ..geometry.skeleton import State
@@ -103,9 +104,9 @@ class Motion:
         root, contacts = self.root * (-1, 1, 1), self.contacts[:, OPPOSITE_CONTACTS]
         fingers = None if self.fingers is None else self.fingers[:, ::-1]
         touches = None if self.touches is None else self.touches[:, ::-1]
-        return replace(
-            self, root=root, local=local, contacts=contacts, touches=touches, fingers=fingers
-        )
+        face = None if self.face is None else self.face[:, MIRRORED]
+        details: dict[str, Any] = {"touches": touches, "fingers": fingers, "face": face}
+        return replace(self, root=root, local=local, contacts=contacts, **details)
 
     def shifted(self, by: FloatArray) -> "Motion":
         return replace(self, root=self.root + by)
