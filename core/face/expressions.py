@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from ..evidence.faces import FaceTrack, landmarks, line
+from ..evidence.faces import FaceTrack, line
 from ..evidence.tracks import Evidence
-from ..geometry.arrays import FloatArray, IntArray, ease, fill_gaps, interpolate, ramp
+from ..geometry.arrays import BoolArray, FloatArray, IntArray, ease, fill_gaps, interpolate, ramp
 from ..models import weights_of
+from .closures import completed_blinks, gaps_of, lid_closures, with_sealed_lips
 from .curves import CURVES, named
 from .network import LOWER, UPPER, Sample, read_curves
 from .pose import Aligned, clarity
@@ -22,10 +23,7 @@ _TURNED_AWAY = np.radians([70, 50])  # from the camera, over which expressions c
 _SEEN = 0.3  # confidence
 _CALMEST = 0.2  # share of the frames that make a part's neutral shape
 _OWN_LOOK = 0.3  # up to this weight, what a neutral face seems to express is only how it looks
-_SHUT = (0.5, 0.85)  # a blink that passes the first weight is on its way to closing at the second
-_UPPER_LIP, _LOWER_LIP = landmarks(82, 13, 312), landmarks(87, 14, 317)
-_SEALED = (0.045, 0.015)  # the gap between the lips, in distances between the eyes
-_PARTING = named("mouthFunnel", "mouthLowerDown", "mouthUpperUp")
+_GAZE_HIDDEN = 0.5  # a lid that is closed further hides the iris
 # Each group of curves, the seconds that it is smoothed over, and the change that is kept sharp.
 _FILTERS = (
     (_BLINKS, 0.04, 0.12),
@@ -42,16 +40,17 @@ def solve_face(evidence: Evidence, smoothing: float) -> FloatArray | None:
     """The curves (frames, CURVES) on the solver's frames. None if the face was never clear."""
     if not (track := evidence.track.face):
         return None
-    curves, confidence, gaps = _read(track)
-    if not (confidence > _SEEN).any():
+    curves, confidence, lips = _read(track)
+    if not (seen := confidence > _SEEN).any():
         return None
     timeline, parts = evidence.timeline, []
     for shot in evidence.shots:
         own, times = shot.sources, evidence.recording.times[shot.sources]
-        filtered = _filtered(curves[own], confidence[own], times, smoothing)
-        filtered = _relaxing(_closed(filtered, gaps[own]), confidence[own] > _SEEN, times)
+        part = _filtered(curves[own], confidence[own], times, smoothing)
+        part = _with_blinks(with_sealed_lips(part, lips[own]), seen[own], times)
+        part = _relaxing(part, seen[own], times)
         at = timeline.seconds(np.arange(shot.frames.start, shot.frames.stop))
-        parts.append(interpolate(at, times, filtered))
+        parts.append(interpolate(at, times, part))
     return np.concatenate(parts)
 
 
@@ -59,15 +58,18 @@ def _read(track: FaceTrack) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Each frame's curves, their confidence, and the gap between the lips."""
     found, template = track.presence > 0, weights_of("face")["template"]
     aligned = Aligned.of(track.points[found].astype(float), template)
-    curves, confidence, gaps = np.zeros((len(track), len(CURVES))), clarity(track), 1.0 * found
-    confidence[found] *= ramp(np.arccos(aligned.view[:, 2].clip(-1, 1)), *_TURNED_AWAY)
-    gaps[found] = (aligned.shapes[:, _LOWER_LIP, 1] - aligned.shapes[:, _UPPER_LIP, 1]).mean(1)
-    curves[found] = _expressions(Sample.of(aligned, template), confidence[found])
-    return curves, confidence, gaps
+    curves, confidence, lips = np.zeros((len(track), len(CURVES))), clarity(track), 1.0 * found
+    confidence[found] *= ramp(aligned.turned, *_TURNED_AWAY)
+    read, neutral = _expressions(Sample.of(aligned, template), confidence[found])
+    gaps, usual = gaps_of(aligned.shapes), gaps_of(neutral + template[:, :2])
+    squints, turns = read[:, named("eyeSquint")], aligned.view[:, 0]
+    read[:, _BLINKS] = lid_closures(gaps[:, :2], usual[:2], squints, turns)
+    curves[found], lips[found] = read, gaps[:, 2]
+    return curves, confidence, lips
 
 
-def _expressions(faces: Sample, confidence: FloatArray) -> FloatArray:
-    """The curves of one person's faces, relative to their neutral face.
+def _expressions(faces: Sample, confidence: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The curves of one person's faces, and the neutral shape that they count from.
 
     A first reading takes each frame alone. It confuses looks with expressions, but it does tell on
     which frames each part of the face is calmest, and those make the neutral face.
@@ -92,20 +94,20 @@ def _expressions(faces: Sample, confidence: FloatArray) -> FloatArray:
         read = read_curves(faces, Sample(neutral[None], view[None]))[:, own]
         looks = np.median(read[frames], axis=0).clip(max=_OWN_LOOK) * ~np.isin(own, _GAZE)
         curves[:, own] = ((read - looks) / (1 - looks)).clip(0)
-    return curves
+    return curves, neutral
 
 
 def _filtered(
     curves: FloatArray, confidence: FloatArray, times: FloatArray, smoothing: float
 ) -> FloatArray:
     """A bilateral filter over time: it averages jitter away, and keeps a sudden change sudden."""
-    if not smoothing or len(times) < 2:
+    if not smoothing:
         return curves
     filtered, frames = curves.copy(), np.arange(len(times))
     for group, seconds, edge in _FILTERS:
         values, seconds, edge = curves[:, group], seconds * smoothing, edge * smoothing**0.5
         total, weights = 1e-6 * values, np.full(len(times), 1e-6)
-        reach = int(2.5 * seconds / np.median(np.diff(times))) + 1
+        reach = int(2.5 * seconds / _interval(times)) + 1
         for step in range(-reach, reach + 1):
             other = (frames + step).clip(0, len(times) - 1)
             apart = ((times[other] - times) / seconds) ** 2
@@ -116,20 +118,21 @@ def _filtered(
     return filtered
 
 
-def _closed(curves: FloatArray, gaps: FloatArray) -> FloatArray:
-    """The curves with lids and lips wholly closed where they nearly are."""
-    curves = curves.copy()
-    curves[:, _BLINKS] = np.interp(curves[:, _BLINKS], (0, *_SHUT), (0, _SHUT[0], 1))
-    curves[:, _LIDS] *= 1 - np.tile(curves[:, _BLINKS], 2)
-    sealed, (jaw, close) = ease(ramp(gaps, *_SEALED)), named("jawOpen", "mouthClose")
-    curves[:, _PARTING] *= 1 - sealed[:, None]
-    curves[:, jaw] *= 1 - sealed / 2
-    curves[:, close] = np.maximum(curves[:, close], sealed * curves[:, jaw])
-    curves[:, close] = curves[:, [jaw, close]].min(1)  # any more would push the lips through
+def _with_blinks(curves: FloatArray, seen: BoolArray, times: FloatArray) -> FloatArray:
+    """The curves with lids that meet, and with the gaze held while they hide it."""
+    curves, rate = fill_gaps(curves, seen), 1 / _interval(times)
+    blinks = curves[:, _BLINKS] = completed_blinks(curves[:, _BLINKS], rate)
+    curves[:, _LIDS] *= 1 - np.tile(blinks, 2)
+    if (shown := blinks.min(1) < _GAZE_HIDDEN).any():
+        curves[:, _GAZE] = fill_gaps(curves[:, _GAZE], shown)
     return curves
 
 
-def _relaxing(curves: FloatArray, seen: FloatArray, times: FloatArray) -> FloatArray:
+def _interval(times: FloatArray) -> float:
+    return float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+
+
+def _relaxing(curves: FloatArray, seen: BoolArray, times: FloatArray) -> FloatArray:
     """Bridges short gaps, and eases to the neutral face in long ones."""
     if not seen.any():
         return 0 * curves

@@ -43,6 +43,11 @@ class Aligned(Framewise):
         """The direction (faces, 3) in which the camera looks at each face, in the face's axes."""
         return self.turns[:, 2]
 
+    @property
+    def turned(self) -> FloatArray:
+        """The angle (faces,) by which each face is turned away from the camera."""
+        return np.arccos(self.view[:, 2].clip(-1, 1))
+
 
 def crop_axes(track: FaceTrack) -> FloatArray:
     """The rotations (frames, 3, 3) from the axes of each crop to those of the picture."""
@@ -71,5 +76,5 @@ def head_orientations(track: FaceTrack, lens: Lens) -> Orientations:
     aimed = rot.between(rot.Z, lens.rays(track.centre[found])) @ crop_axes(track)[found]
     rotations, confidence = np.tile(FACING_CAMERA, (len(track), 1, 1)), clarity(track)
     rotations[found] = aimed @ faces.turns @ rot.from_vector(errors) @ FACING_CAMERA
-    confidence[found] *= ramp(np.arccos(faces.view[:, 2].clip(-1, 1)), *_IN_PROFILE)
+    confidence[found] *= ramp(faces.turned, *_IN_PROFILE)
     return Orientations(int(sites("Head")[0]), rotations, confidence)

@@ -1,6 +1,7 @@
 """Trains what `core/face` needs, on what the face detector saw of rendered portraits."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ _ALONE = 0.25  # share of the examples whose neutral face is the face itself, as
 # All the heads come from one mesh, and the networks must not learn it. So each input gets a share
 # of the difference between two other people, and noise, in distances between the eyes.
 _OTHERS = {"change": 0.07, "neutral": 0.5}
-_NOISE = {"change": 0.003, "neutral": 0.008}
+_NOISE = {"change": 0.002, "neutral": 0.005}
 _SURFACE = 1.5  # the weight of the error of the skin, beside that of the curves
 _RIDGE = 0.02  # the noise that the correction of the head's rotation is made to bear
 
@@ -36,6 +37,14 @@ class _Portraits:
 
     faces: Sample
     curves: FloatArray
+
+    @cached_property
+    def looks(self) -> FloatArray:
+        """Each person's neutral shape. The irises are put between the eyes' corners, for no gaze."""
+        shapes = self.faces.shapes
+        looks = shapes.reshape(-1, FRAMES, *shapes.shape[1:])[:, :NEUTRAL].mean(1)
+        looks[:, landmarks(*IRISES)] = looks[:, landmarks(263, 362, 33, 133).reshape(2, 2)].mean(2)
+        return looks
 
     def batch(self, rows: IntArray, rng: Generator) -> tuple[Sample, Sample, FloatArray]:
         """These frames, each with a neutral face as a clip might give it, and their curves."""
@@ -50,9 +59,9 @@ class _Portraits:
         shapes, views = self.faces.shapes, self.faces.views
         neutral = np.einsum("fm,fmpi->fpi", shares, shapes[mixed])
         change = shapes[rows] - neutral
-        others = rng.integers(len(shapes) // FRAMES, size=(2, 2, count)) * FRAMES
+        others = rng.integers(len(self.looks), size=(2, 2, count))
         for (name, share), values, (a, b) in zip(_OTHERS.items(), (change, neutral), others):
-            values += share * (shapes[a] - shapes[b])
+            values += share * (self.looks[a] - self.looks[b])
             values += _NOISE[name] * rng.standard_normal(values.shape, "f4")
         change *= ~alone[:, None, None]
         faces = Sample(neutral + change, views[rows])

@@ -1,0 +1,74 @@
+"""Closes the eyelids and the lips, by the gaps between their landmarks.
+
+An estimate that is right on average never quite reaches either end, and a viewer sees at once when
+a blink stops short or the lips stay apart on a "p". So these two are measured, not estimated.
+"""
+
+import numpy as np
+from scipy.ndimage import grey_opening, maximum_filter1d
+
+from ..evidence.faces import landmarks
+from ..geometry.arrays import FloatArray, ease, ramp
+from .curves import named
+
+# The upper and the lower edge, at three places across: the left eye, the right eye, the mouth.
+_EDGES = np.array(
+    [
+        [landmarks(387, 386, 385), landmarks(373, 374, 380)],
+        [landmarks(160, 159, 158), landmarks(144, 145, 153)],
+        [landmarks(82, 13, 312), landmarks(87, 14, 317)],
+    ]
+)
+_NARROWEST = 0.09  # gap of an open eye, in distances between the eyes
+_SHUT = 0.2  # of an open eye's gap, that the detector leaves a closed one
+_SQUINT = 0.25  # of the gap, that a full squint takes
+_WINK = (0.15, 0.45)  # difference between the eyes from which it is believed, and believed in full
+_FAR_EYE = (0.35, 0.65)  # sine of the head's turn over which the far eye ceases to be read
+_BLINK_S = 0.35  # a closure that is over within this time is a blink
+_BLINK = (0.25, 0.5)  # depths from which a blink is taken to have closed between two frames
+_NEARLY = (0.5, 0.9)  # a lid that passes the first weight is on its way to closing at the second
+_SEALED = (0.045, 0.015)  # the gap between the lips, in distances between the eyes
+_PARTING = named("mouthFunnel", "mouthLowerDown", "mouthUpperUp")
+
+
+def gaps_of(shapes: FloatArray) -> FloatArray:
+    """The gaps (..., 3) of both eyes and the mouth, in shapes (..., LANDMARKS, 2 or 3)."""
+    return np.diff(shapes[..., _EDGES, 1], axis=-2).mean((-1, -2))
+
+
+def lid_closures(
+    gaps: FloatArray, neutral: FloatArray, squints: FloatArray, turns: FloatArray
+) -> FloatArray:
+    """How far each eye (frames, sides) is closed, from its gap and the `neutral` face's.
+
+    `turns` (frames,) are the sines of the head's turn to its left, away from the camera.
+    """
+    ratios = gaps / np.maximum(neutral, _NARROWEST) / (1 - _SQUINT * squints)
+    closures = ramp(ratios, 1, _SHUT)
+    # The eyes move together, unless they plainly differ and both can be seen.
+    far = ramp(abs(turns), *_FAR_EYE)
+    lefts = (1 - np.sign(turns) * far) / 2
+    shared = (lefts * closures[:, 0] + (1 - lefts) * closures[:, 1])[:, None]
+    own = ramp(abs(closures[:, 0] - closures[:, 1]), *_WINK) * (1 - far)
+    return shared + own[:, None] * (closures - shared)
+
+
+def completed_blinks(closures: FloatArray, rate: float) -> FloatArray:
+    """The closures (frames, sides) with lids that meet: in a blink, and where they nearly do."""
+    span = 2 * round(_BLINK_S * rate / 2) + 1
+    held = grey_opening(closures, (span, 1), mode="nearest")
+    depths = maximum_filter1d(closures - held, span // 2 | 1, axis=0)
+    shares = (closures - held) / np.maximum(depths, 1e-6)
+    closures = closures + ramp(depths, *_BLINK) * (held + shares * (1 - held) - closures)
+    return np.interp(closures, (0, *_NEARLY), (0, _NEARLY[0], 1))
+
+
+def with_sealed_lips(curves: FloatArray, gaps: FloatArray) -> FloatArray:
+    """The curves (frames, CURVES) with nothing that parts the lips where they have no gap."""
+    curves = curves.copy()
+    sealed, (jaw, close) = ease(ramp(gaps, *_SEALED)), named("jawOpen", "mouthClose")
+    curves[:, _PARTING] *= 1 - sealed[:, None]
+    curves[:, jaw] *= 1 - sealed / 2
+    # More than the jaw's opening would push the lips through each other.
+    curves[:, close] = curves[:, close].clip(sealed * curves[:, jaw], curves[:, jaw])
+    return curves
