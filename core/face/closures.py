@@ -21,7 +21,6 @@ _EDGES = np.array(
 )
 _NARROWEST = 0.09  # gap of an open eye, in distances between the eyes
 _SHUT = 0.2  # of an open eye's gap, that the detector leaves a closed one
-_SQUINT = 0.25  # of the gap, that a full squint takes
 _WINK = (0.15, 0.45)  # difference between the eyes from which it is believed, and believed in full
 _FAR_EYE = (0.35, 0.65)  # sine of the head's turn over which the far eye ceases to be read
 _BLINK_S = 0.35  # a closure that is over within this time is a blink
@@ -36,15 +35,12 @@ def gaps_of(shapes: FloatArray) -> FloatArray:
     return np.diff(shapes[..., _EDGES, 1], axis=-2).mean((-1, -2))
 
 
-def lid_closures(
-    gaps: FloatArray, neutral: FloatArray, squints: FloatArray, turns: FloatArray
-) -> FloatArray:
+def lid_closures(gaps: FloatArray, neutral: FloatArray, turns: FloatArray) -> FloatArray:
     """How far each eye (frames, sides) is closed, from its gap and the `neutral` face's.
 
     `turns` (frames,) are the sines of the head's turn to its left, away from the camera.
     """
-    ratios = gaps / np.maximum(neutral, _NARROWEST) / (1 - _SQUINT * squints)
-    closures = ramp(ratios, 1, _SHUT)
+    closures = ramp(gaps / np.maximum(neutral, _NARROWEST), 1, _SHUT)
     # The eyes move together, unless they plainly differ and both can be seen.
     far = ramp(abs(turns), *_FAR_EYE)
     lefts = (1 - np.sign(turns) * far) / 2

@@ -2,10 +2,20 @@
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
+from scipy.spatial.distance import pdist, squareform
 
 from ..evidence.faces import FaceTrack, line
 from ..evidence.tracks import Evidence
-from ..geometry.arrays import BoolArray, FloatArray, IntArray, ease, fill_gaps, interpolate, ramp
+from ..geometry.arrays import (
+    BoolArray,
+    FloatArray,
+    IntArray,
+    ease,
+    fill_gaps,
+    interpolate,
+    ramp,
+    runs,
+)
 from ..models import weights_of
 from .closures import completed_blinks, gaps_of, lid_closures, with_sealed_lips
 from .curves import CURVES, named
@@ -13,17 +23,24 @@ from .network import LOWER, UPPER, Sample, read_curves
 from .pose import Aligned, clarity
 
 _BLINKS = named("eyeBlink")
-_GAZE = named("eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeLookUp")
+_DOWN, _UP = named("eyeLookDown"), named("eyeLookUp")
+_GAZE = np.concatenate([_DOWN, _UP, named("eyeLookIn", "eyeLookOut")])
 _BROWS = named("browDown", "browInnerUp", "browOuterUp")
 _LIDS = named("eyeSquint", "eyeWide")
 _BROW_POINTS = np.union1d(line("left_brow"), line("right_brow"))
-_EYE_POINTS = np.setdiff1d(UPPER.points, _BROW_POINTS)
+# The eyes, the brows and the mouth are at rest at different times. Each has its curves and points.
+_PARTS = (
+    (np.setdiff1d(UPPER.curves, _BROWS), np.setdiff1d(UPPER.points, _BROW_POINTS)),
+    (_BROWS, _BROW_POINTS),
+    (LOWER.curves, LOWER.points),
+)
 
 _TURNED_AWAY = np.radians([70, 50])  # from the camera, over which expressions cease to be read
 _SEEN = 0.3  # confidence
-_CALMEST = 0.2  # share of the frames that make a part's neutral shape
+_CALMER, _NEUTRAL = 0.55, 0.2  # shares of the frames: those that may be neutral, and those that are
+_MOST_FRAMES = 1500  # that the neutral face is looked for in
 _OWN_LOOK = 0.3  # up to this weight, what a neutral face seems to express is only how it looks
-_GAZE_HIDDEN = 0.5  # a lid that is closed further hides the iris
+_GAZE_HIDDEN = 0.7  # a lid that is closed further hides the iris
 # Each group of curves, the seconds that it is smoothed over, and the change that is kept sharp.
 _FILTERS = (
     (_BLINKS, 0.04, 0.12),
@@ -62,39 +79,43 @@ def _read(track: FaceTrack) -> tuple[FloatArray, FloatArray, FloatArray]:
     confidence[found] *= ramp(aligned.turned, *_TURNED_AWAY)
     read, neutral = _expressions(Sample.of(aligned, template), confidence[found])
     gaps, usual = gaps_of(aligned.shapes), gaps_of(neutral + template[:, :2])
-    squints, turns = read[:, named("eyeSquint")], aligned.view[:, 0]
-    read[:, _BLINKS] = lid_closures(gaps[:, :2], usual[:2], squints, turns)
+    read[:, _BLINKS] = lid_closures(gaps[:, :2], usual[:2], aligned.view[:, 0])
     curves[found], lips[found] = read, gaps[:, 2]
     return curves, confidence, lips
 
 
 def _expressions(faces: Sample, confidence: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The curves of one person's faces, and the neutral shape that they count from.
-
-    A first reading takes each frame alone. It confuses looks with expressions, but it does tell on
-    which frames each part of the face is calmest, and those make the neutral face.
-    """
-    alone, clear = read_curves(faces, faces), np.flatnonzero(confidence >= 0.8 * confidence.max())
-    curves, neutral = np.zeros_like(alone), faces.shapes[clear].mean(0)
-
-    def calmest(own: IntArray) -> IntArray:
-        order = alone[clear][:, own].sum(1).argsort(kind="stable")
-        return clear[order[: max(round(_CALMEST * len(clear)), 1)]]
-
-    parts = [
-        (np.setdiff1d(UPPER.curves, _BROWS), _EYE_POINTS),
-        (_BROWS, _BROW_POINTS),
-        (LOWER.curves, LOWER.points),
-    ]
-    calm = [calmest(own) for own, _ in parts]
-    for (_, points), frames in zip(parts, calm):
+    """The curves of one person's faces, and the neutral shape that they count from."""
+    clear = np.flatnonzero(confidence >= 0.8 * confidence.max())
+    clear = clear[:: 1 + len(clear) // _MOST_FRAMES]
+    sample = Sample(faces.shapes[clear], faces.views[clear])
+    alone, neutral = read_curves(sample, sample), sample.shapes.mean(0)
+    calm = [clear[_neutral_frames(alone[:, own], sample.shapes[:, at])] for own, at in _PARTS]
+    for (_, points), frames in zip(_PARTS, calm):
         neutral[points] = faces.shapes[frames][:, points].mean(0)
-    for (own, _), frames in zip(parts, calm):
+    curves = np.zeros((len(confidence), len(CURVES)))
+    for (own, _), frames in zip(_PARTS, calm):
         view = faces.views[frames].mean(0)
         read = read_curves(faces, Sample(neutral[None], view[None]))[:, own]
         looks = np.median(read[frames], axis=0).clip(max=_OWN_LOOK) * ~np.isin(own, _GAZE)
         curves[:, own] = ((read - looks) / (1 - looks)).clip(0)
+    # The height of the irises says little without the person's own: the neutral gaze is level.
+    down = (curves[:, _DOWN] - curves[:, _UP]).mean(1, keepdims=True)
+    down -= np.median(down[calm[0]]).clip(-_OWN_LOOK, _OWN_LOOK)
+    curves[:, _DOWN], curves[:, _UP] = down.clip(0, 1), (-down).clip(0, 1)
     return curves, neutral
+
+
+def _neutral_frames(alone: FloatArray, shapes: FloatArray) -> IntArray:
+    """The frames on which a part of the face is neutral: the usual shape of its calmer frames.
+
+    `alone` are its curves when each frame is read alone. Such a reading confuses looks with
+    expressions, but it does rank the frames of one person.
+    """
+    calm = alone.sum(1).argsort(kind="stable")[: max(round(_CALMER * len(alone)), 1)]
+    apart = squareform(pdist(shapes[calm].reshape(len(calm), -1)))
+    nearest = apart.argsort(1, kind="stable")[:, : max(round(_NEUTRAL * len(alone)), 1)]
+    return calm[nearest[np.take_along_axis(apart, nearest, 1).sum(1).argmin()]]
 
 
 def _filtered(
@@ -138,6 +159,9 @@ def _relaxing(curves: FloatArray, seen: BoolArray, times: FloatArray) -> FloatAr
         return 0 * curves
     nearest = distance_transform_edt(~seen, return_distances=False, return_indices=True)[0]
     unseen = abs(times - times[nearest])[:, None]
-    curves = fill_gaps(curves, seen) * (1 - ease((unseen - _HELD_S) / _RELAXING_S))
-    curves[:, _BLINKS] *= 1 - ease(unseen / _OPENING_S)
-    return curves
+    curves = fill_gaps(curves, seen)
+    for gap in runs(~seen):  # lids open at once, unless they are closed at both ends
+        blinks = curves[gap][:, _BLINKS]
+        kept = blinks.min(0) * (gap.start > 0 and gap.stop < len(seen))
+        curves[gap, _BLINKS] = blinks + ease(unseen[gap] / _OPENING_S) * (kept - blinks)
+    return curves * (1 - ease((unseen - _HELD_S) / _RELAXING_S))
