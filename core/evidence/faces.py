@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.arrays import FloatArray, Framewise, IntArray
+from ..geometry.arrays import FloatArray, Framewise, IntArray, length
 
 IRISES = (473, 468)  # the centres of the left and the right one, which follow the mesh's points
 
@@ -60,7 +60,12 @@ class FaceTrack(Framewise):
     up: FloatArray  # (frames, 2), pixels from there to the middle of the crop's top edge
     presence: FloatArray  # (frames,), the detector's logit of a face; 0 where it found none
 
-    def pixels(self) -> FloatArray:
-        """The landmarks (frames, LANDMARKS, 2) in the picture."""
+    @property
+    def sides(self) -> FloatArray:
+        """The side (frames,) of each crop, in pixels."""
+        return 2 * length(self.up)
+
+    def pixels(self, chosen: IntArray) -> FloatArray:
+        """Where these landmarks (frames, chosen, 2) are in the picture."""
         axes = np.stack([self.up[:, ::-1] * (-1, 1), -self.up], 1)
-        return self.centre[:, None] + self.points[..., :2] / STEPS @ axes
+        return self.centre[:, None] + self.points[:, chosen, :2] / STEPS @ axes

@@ -21,8 +21,9 @@ _EDGES = np.array(
 )
 _NARROWEST = 0.09  # gap of an open eye, in distances between the eyes
 _SHUT = 0.2  # of an open eye's gap, that the detector leaves a closed one
-_WINK = (0.15, 0.45)  # difference between the eyes from which it is believed, and believed in full
-_FAR_EYE = (0.35, 0.65)  # sine of the head's turn over which the far eye ceases to be read
+_WINK = (0.2, 0.5)  # difference between the eyes from which it is believed, and believed in full
+_SHARP = (100, 180)  # pixels a side of the crop, likewise
+_WINK_FRAMES = 5  # a briefer difference is one lid lagging behind the other
 _BLINK_S = 0.35  # a closure that is over within this time is a blink
 _BLINK = (0.25, 0.5)  # depths from which a blink is taken to have closed between two frames
 _NEARLY = (0.5, 0.9)  # a lid that passes the first weight is on its way to closing at the second
@@ -35,18 +36,18 @@ def gaps_of(shapes: FloatArray) -> FloatArray:
     return np.diff(shapes[..., _EDGES, 1], axis=-2).mean((-1, -2))
 
 
-def lid_closures(gaps: FloatArray, neutral: FloatArray, turns: FloatArray) -> FloatArray:
+def lid_closures(
+    gaps: FloatArray, neutral: FloatArray, visible: FloatArray, sides: FloatArray
+) -> FloatArray:
     """How far each eye (frames, sides) is closed, from its gap and the `neutral` face's.
 
-    `turns` (frames,) are the sines of the head's turn to its left, away from the camera.
+    The eyes move together, unless they plainly differ, both are `visible`, and the `sides`
+    (frames,) of the crops are large enough to tell.
     """
     closures = ramp(gaps / np.maximum(neutral, _NARROWEST), 1, _SHUT)
-    # The eyes move together, unless they plainly differ and both can be seen.
-    far = ramp(abs(turns), *_FAR_EYE)
-    lefts = (1 - np.sign(turns) * far) / 2
-    shared = (lefts * closures[:, 0] + (1 - lefts) * closures[:, 1])[:, None]
-    own = ramp(abs(closures[:, 0] - closures[:, 1]), *_WINK) * (1 - far)
-    return shared + own[:, None] * (closures - shared)
+    shared = np.average(closures, 1, visible + 1e-3)[:, None]
+    wink = ramp(np.ptp(closures, axis=1), *_WINK) * visible.min(1) * ramp(sides, *_SHARP)
+    return shared + grey_opening(wink, _WINK_FRAMES)[:, None] * (closures - shared)
 
 
 def completed_blinks(closures: FloatArray, rate: float) -> FloatArray:

@@ -45,6 +45,10 @@ def named(*names: str) -> IntArray:
     return np.array([CURVES.index(name) for name in whole])
 
 
+BLINKS, BROWS = named("eyeBlink"), named("browDown", "browInnerUp", "browOuterUp")
+GAZE = named("eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeLookUp")
+
+
 def gaze_angles(curves: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Radians (..., sides) by which each eye looks to the performer's left, and down."""
     outward, down = (

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 
 from ..body import sites
 from ..evidence.camera import Lens
-from ..evidence.faces import FaceTrack, landmarks
+from ..evidence.faces import IRISES, FaceTrack, landmarks
+from ..evidence.hands import KNUCKLES, HandTrack
 from ..geometry import rotations as rot
-from ..geometry.arrays import FloatArray, Framewise, centred, ramp, unit
+from ..geometry.arrays import FloatArray, Framewise, centred, length, ramp, unit
 from ..lifting.orientations import Orientations
 from ..models import weights_of
 
@@ -18,6 +20,8 @@ FACING_CAMERA = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 _RIGID = landmarks(33, 133, 362, 263, 168, 6, 195, 4, 10, 67, 297, 21, 251, 127, 356, 93, 323)
 _PRESENT = (4.0, 14.0)  # the detector's logits from which a face counts, and counts in full
 _UNCOVERED = (0.35, 0.75)  # the same, as shares of the clip's clear frames; a hand lowers it
+_COVERED = landmarks(*IRISES, 13)
+_BESIDE = (0.06, 0.11)  # of the crop; a hand's landmark that is nearer covers the place
 _IN_PROFILE = np.radians([80, 60])
 
 
@@ -67,10 +71,22 @@ def clarity(track: FaceTrack) -> FloatArray:
     return ramp(track.presence, *_PRESENT) * ramp(track.presence / usual, *_UNCOVERED)
 
 
+def uncovered(track: FaceTrack, hands: HandTrack | None) -> FloatArray:
+    """How free of hands the left eye, the right eye and the mouth are (frames, 3), 0..1."""
+    if not hands:
+        return np.ones((len(track), len(_COVERED)))
+    parts = track.pixels(_COVERED)
+    points = hands.wrists[:, :, None] + hands.landmarks[..., :2]
+    palms = (points[:, :, :1] + points[:, :, KNUCKLES]) / 2
+    apart = length(np.concatenate([points, palms], 2)[:, None] - parts[:, :, None, None]).min(-1)
+    apart = np.where(hands.confidence[:, None] > 0, apart, np.inf).min(-1)
+    return minimum_filter1d(ramp(apart / track.sides.clip(1)[:, None], *_BESIDE), 3, axis=0)
+
+
 def head_orientations(track: FaceTrack, lens: Lens) -> Orientations:
     """The head's rotations in camera space, on the frames of the recording."""
     model, found = weights_of("face"), track.presence > 0
-    faces = Aligned.of(track.points[found].astype(float), model["template"])
+    faces = Aligned.of(track.points[found].astype("f4"), model["template"])
     errors = correction_features(faces, model["template"]) @ model["correction"]
     # A crop shows the face as a camera that was aimed at it would.
     aimed = rot.between(rot.Z, lens.rays(track.centre[found])) @ crop_axes(track)[found]

@@ -1,5 +1,11 @@
-"""Trains what `core/face` needs, on what the face detector saw of rendered portraits."""
+"""Trains what `core/face` needs, on what the face detector saw of rendered portraits.
 
+    python -m tools.training.face
+
+It is seeded. The portraits are kept in `runs/portraits`, and reused while they are there.
+"""
+
+import argparse
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +21,7 @@ from solocap.core.face.network import LAYERS, LOWER, UPPER, Half, Sample, featur
 from solocap.core.face.pose import FACING_CAMERA, Aligned, correction_features, crop_axes
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import FloatArray, IntArray, centred, length
+from solocap.core.models import FOLDER
 
 from ..synthetic.heads import Heads
 from ..synthetic.portraits import FRAMES, NEUTRAL, record_portraits
@@ -27,6 +34,7 @@ _ALONE = 0.25  # share of the examples whose neutral face is the face itself, as
 # of the difference between two other people, and noise, in distances between the eyes.
 _OTHERS = {"change": 0.07, "neutral": 0.5}
 _NOISE = {"change": 0.002, "neutral": 0.005}
+_DISTORTION = (-0.2, 1.2)  # a turn distorts a real face's landmarks less than a rendered one's
 _SURFACE = 1.5  # the weight of the error of the skin, beside that of the curves
 _RIDGE = 0.02  # the noise that the correction of the head's rotation is made to bear
 
@@ -40,11 +48,22 @@ class _Portraits:
 
     @cached_property
     def looks(self) -> FloatArray:
-        """Each person's neutral shape. The irises are put between the eyes' corners, for no gaze."""
+        """Each person's neutral shape. The irises lie between the eyes' corners, for no gaze."""
         shapes = self.faces.shapes
         looks = shapes.reshape(-1, FRAMES, *shapes.shape[1:])[:, :NEUTRAL].mean(1)
         looks[:, landmarks(*IRISES)] = looks[:, landmarks(263, 362, 33, 133).reshape(2, 2)].mean(2)
         return looks
+
+    @cached_property
+    def distortion(self) -> FloatArray:
+        """How the detector's shapes (2, LANDMARKS, 2) change with each part of the view."""
+        shapes, views = (
+            centred(each.reshape(len(self.looks), FRAMES, -1)[:, :NEUTRAL]).reshape(
+                -1, each[0].size
+            )
+            for each in vars(self.faces).values()
+        )
+        return _ridge(views, shapes, 0.0).reshape(2, -1, 2).astype("f4")
 
     def batch(self, rows: IntArray, rng: Generator) -> tuple[Sample, Sample, FloatArray]:
         """These frames, each with a neutral face as a clip might give it, and their curves."""
@@ -58,14 +77,17 @@ class _Portraits:
         mixed[alone] = rows[alone, None]
         shapes, views = self.faces.shapes, self.faces.views
         neutral = np.einsum("fm,fmpi->fpi", shares, shapes[mixed])
-        change = shapes[rows] - neutral
+        change, usual = shapes[rows] - neutral, (shares[..., None] * views[mixed]).sum(1)
+        gains = rng.uniform(*_DISTORTION, (count, 2)).astype("f4") - 1
+        change += np.tensordot(gains * (views[rows] - usual), self.distortion, 1)
+        neutral += np.tensordot(gains * usual, self.distortion, 1)
         others = rng.integers(len(self.looks), size=(2, 2, count))
         for (name, share), values, (a, b) in zip(_OTHERS.items(), (change, neutral), others):
             values += share * (self.looks[a] - self.looks[b])
             values += _NOISE[name] * rng.standard_normal(values.shape, "f4")
         change *= ~alone[:, None, None]
         faces = Sample(neutral + change, views[rows])
-        return faces, Sample(neutral, (shares[..., None] * views[mixed]).sum(1)), self.curves[rows]
+        return faces, Sample(neutral, usual), self.curves[rows]
 
     def with_mirror_images(self) -> "_Portraits":
         both = zip(vars(self.faces).values(), vars(self.faces.mirrored()).values())
@@ -166,3 +188,12 @@ def train_face(folder: Path, output: Path) -> None:
         weights |= _train(half, training, _surface_metric(half, shapes))
         _report(weights, half, held_out)
     save_weights(weights, output)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work", type=Path, default=Path("runs"))
+    parser.add_argument("--models", type=Path, default=FOLDER)
+    arguments = parser.parse_args()
+    arguments.models.mkdir(parents=True, exist_ok=True)
+    train_face(arguments.work / "portraits", arguments.models / "face.npz")
