@@ -27,6 +27,7 @@ from .lifting.orientations import Orientations, with_orientations
 from .lifting.posing import PosedBody
 from .lifting.proposal import propose
 from .lifting.selection import select_sides
+from .lifting.touches import find_touches
 from .motion.objective import objective
 from .motion.optimiser import Convergence, solve
 from .motion.targets import Poses, Targets
@@ -113,8 +114,8 @@ def _lift(
     proposals = [propose(seen, up, thorough, settings.posture) for seen, up in zip(shots, ups)]
     for each in measured:
         proposals = [
-            with_orientations(p, each, evidence, *rest)
-            for p, *rest in zip(proposals, evidence.shots, shots)
+            with_orientations(proposal, each, evidence, shot, seen)
+            for proposal, shot, seen in zip(proposals, evidence.shots, shots)
         ]
     begin("lifting")
     whole = Proposal.joined(proposals)
@@ -189,7 +190,9 @@ def _solve_shot(
     posed = PosedBody.of(lifting.body, joints, proposal, observations.seen, rate)
     trajectory = PosedShot(evidence, shot, proposal, posed).trajectory(focal, settings.foot_lock)
     alignment, path = align(trajectory, posed, observations)
-    targets = Targets.of(Poses.unedited(lifting, alignment), lifting, alignment, settings, rate)
+    poses = Poses.unedited(lifting, alignment, find_touches(lifting))
+    targets = Targets.of(poses, lifting, alignment, settings, rate)
     convergence = _DRAFT if settings.quality == "draft" else Convergence()
     state = solve(targets.state, objective(targets), convergence=convergence)
-    return _SolvedShot(alignment, path, Motion.of(state, targets.firm, lifting.body, rate))
+    motion = Motion.of(state, targets.firm, lifting.body, rate, targets.touches)
+    return _SolvedShot(alignment, path, motion)

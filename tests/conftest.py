@@ -53,6 +53,12 @@ def walk_take():
     return capture(puppet.film(puppet.walk(heading=60)), Settings())
 
 
+@pytest.fixture(scope="session")
+def plain_walk():
+    """The walk without collisions, so that its arms are the same on any rig, with any fingers."""
+    return capture(puppet.film(puppet.walk(heading=60)), Settings(collisions="off"))
+
+
 @pytest.fixture
 def arm(walk_take):
     """The left arm's candidate on frame 46 that moves its hand most."""

@@ -104,6 +104,15 @@ def punch():
     return turned(pose(standing(np.full(100, 0.88)), planted(100), wrists, 0.08), -65)
 
 
+def grip(frames=40, apart=0.08):
+    """Both hands swing up and down in front of the chest, with the wrists `apart` metres apart."""
+    wrists = np.tile(
+        np.array([0, -0.38, -0.15]) + (apart / 2 - 0.17) * _SIDES * rot.X, (frames, 1, 1)
+    )
+    wrists[..., 2] += 0.15 * np.sin(np.arange(frames) / 6)[:, None]
+    return pose(standing(np.full(frames, 0.9)), planted(frames), wrists)
+
+
 def film(joints, eye=(0, -4.5, 1.2), pitch=0.0, roll=0.0, pan=0.0, focal=30.0, noise=0.0):
     """Evidence from a camera that looks along +Y, turned by `pan`, `pitch` and `roll` degrees."""
     count, lens = len(joints), Lens(focal, SIZE)
@@ -178,3 +187,8 @@ def pose_error(joints, truth):
     a = a @ rot.nearest(a.swapaxes(-1, -2) @ b)
     scale = (a * b).sum((-1, -2), keepdims=True) / (a * a).sum((-1, -2), keepdims=True)
     return length(scale * a - b).mean()
+
+
+def not_solid(take):
+    """The take without collisions on the character, so that limbs only point as the performer's."""
+    return take.revised(motion=replace(take.motion, touches=None))

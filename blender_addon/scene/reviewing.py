@@ -22,6 +22,7 @@ from ...core.editing.doubt import (
 from ...core.editing.picks import pick_at, with_search
 from ...core.editing.revise import with_edits
 from ...core.editing.similar import repeats_of
+from ...core.editing.touches import touch_over
 from ...core.errors import NothingChanged, SolocapError
 from ...core.geometry.arrays import BoolArray, FloatArray
 from ...core.retarget.bone_map import LIMB_ROLES
@@ -235,6 +236,10 @@ class Review:
 
     def set_contact(self, first: float, last: float, limb: int, planted: bool) -> str:
         return self.add(Contact(*self._span(first, last, limb), planted))
+
+    def set_touch(self, first: float, last: float, limb: int, part: str | None) -> str:
+        """Has a hand touch the nearest part whose name ends in `part`, or with None lets it go."""
+        return self.add(touch_over(self.take, *self._span(first, last, limb), part))
 
     def interpolate(self, first: float, last: float, limb: int) -> str:
         return self.add(Interpolation(*self._span(first, last, limb)))

@@ -1,9 +1,7 @@
 """Reads a user's armature as a target, without changing it."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 
 import bpy
 import numpy as np
@@ -16,16 +14,15 @@ from ...core.retarget.bone_map import BoneMap
 from ...core.retarget.controls import Controls
 from ...core.retarget.hierarchy import complete
 from ...core.retarget.mapping import find_roles
-from ...core.retarget.skeleton import OBJECT, Skeleton, Skin
+from ...core.retarget.skeleton import OBJECT, Skeleton
 from ...core.retarget.target import Target, make_target
 from . import auto_rig_pro, rigify, vrm
 from .armature import scene_unit
 from .constraints import with_constraint_targets
+from .skin import sample_skin, volume_of
 from .stored_map import load_map
 
 Corrections = Mapping[str, str | None]
-
-_SKIN_SAMPLES = 20_000  # vertices in all; Blender gives weights only one vertex at a time
 
 
 def matrices(bones: bpy.types.bpy_prop_collection, name: str) -> FloatArray:
@@ -73,33 +70,6 @@ def _skeleton(rig: bpy.types.Object) -> Skeleton:
     )
 
 
-def _skin(rig: bpy.types.Object) -> Skin:
-    """Samples the vertices that each bone moves most, in the armature's space.
-
-    A mesh that is parented to a bone counts as wholly that bone's.
-    """
-    meshes = [
-        each
-        for each in bpy.data.objects
-        if each.type == "MESH"
-        and (each.find_armature() == rig or (each.parent == rig and each.parent_bone))
-    ]
-    stride = 1 + sum(len(mesh.data.vertices) for mesh in meshes) // _SKIN_SAMPLES
-    points = defaultdict(list)
-    for mesh in meshes:
-        matrix = rig.matrix_world.inverted_safe() @ mesh.matrix_world
-        carrier = rig.pose.bones.get(mesh.parent_bone) if mesh.parent == rig else None
-        if carrier:
-            matrix = carrier.bone.matrix_local @ carrier.matrix.inverted_safe() @ matrix
-        names = {g.index: g.name for g in mesh.vertex_groups if g.name in rig.data.bones}
-        for vertex in mesh.data.vertices[:][::stride]:
-            weights = [(g.weight, names[g.group]) for g in vertex.groups if g.group in names]
-            weight, bone = max(weights, default=(1.0, carrier and carrier.name))
-            if bone and weight:
-                points[bone].append(matrix @ vertex.co)
-    return {bone: np.array(each) * metres_per_unit(rig) for bone, each in points.items()}
-
-
 def _body(rig: bpy.types.Object) -> dict[str, str]:
     """The character's bones and their parents, without a control rig's mechanism bones."""
     if rigify.is_generated(rig):
@@ -123,9 +93,10 @@ def _roles(
         auto_rig_pro.roles(rig) if auto_rig_pro.is_control_rig(rig) else vrm.stored_roles(rig)
     )
     declared = {role: bone for role, bone in declared.items() if bone in body}
-    skin = cache(lambda: _skin(rig))
     given = {**declared, **load_map(rig), **corrections}
-    return find_roles(replace(skeleton, parents=body), given, skin)
+    return find_roles(
+        replace(skeleton, parents=body), given, lambda: sample_skin(rig, metres_per_unit(rig))
+    )
 
 
 def read_target(rig: bpy.types.Object, corrections: Corrections) -> Target:
@@ -153,6 +124,7 @@ def read_target(rig: bpy.types.Object, corrections: Corrections) -> Target:
             controls = with_constraint_targets(controls, rig, skeleton, bones)
         placed = np.array(placement(rig) if bones["Hips"] == OBJECT else rig.matrix_world)
         skeleton = replace(skeleton, up=unit(placed[2, :3]))
-        return make_target(skeleton, bones, controls, -placed[2, 3] * scene_unit())
+        target = make_target(skeleton, bones, controls, -placed[2, 3] * scene_unit())
+        return replace(target, volume=volume_of(rig, metres_per_unit(rig), target))
     except SolocapError as error:
         raise SolocapError(f"{rig.name}: {error}") from error

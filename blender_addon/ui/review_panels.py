@@ -31,12 +31,14 @@ def _limb_label(review: "Review", limb: int | None) -> str:
 
 
 def _edit_icon(edit: "Edit") -> str:
-    from ...core.take.edits import Adjustment, Contact, Pick, Pin
+    from ...core.take.edits import Adjustment, Contact, Pick, Pin, Touch
 
     if isinstance(edit, Pin | Adjustment):
         return "PINNED" if isinstance(edit, Pin) else "MODIFIER"
     if isinstance(edit, Pick):
         return "POSE_HLT" if edit.pose else "CHECKMARK"
+    if isinstance(edit, Touch):
+        return "LINKED" if edit.part else "UNLINKED"
     if isinstance(edit, Contact):
         return "SNAP_ON" if edit.planted else "SNAP_OFF"
     return "IPO_EASE_IN_OUT"
@@ -152,8 +154,13 @@ class SOLOCAP_PT_mend(_UnderReview, bpy.types.Panel):
         _draw_range(self.layout, context)
         column = self.layout.column(align=True)
         row = column.row(align=True)
-        for way, place in (("PLANT", row), ("FREE", row), ("INTERPOLATE", column)):
-            place.operator("solocap.mend", text=way.title()).way = way
+        for way in ("PLANT", "FREE"):
+            row.operator("solocap.mend", text=way.title()).way = way
+        if context.scene.solocap.limb.endswith("ARM"):
+            row = column.row(align=True)
+            row.operator_menu_enum("solocap.mend", "part", text="Touch").way = "TOUCH"
+            row.operator("solocap.mend", text="Release").way = "RELEASE"
+        column.operator("solocap.mend", text="Interpolate").way = "INTERPOLATE"
 
 
 class SOLOCAP_PT_choices(_UnderReview, bpy.types.Panel):

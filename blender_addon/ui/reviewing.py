@@ -118,7 +118,17 @@ class SOLOCAP_OT_mend(OnTake, bpy.types.Operator):
         "PLANT": "Hold this foot or hand still over the range",
         "FREE": "Let this foot or hand move over the range",
         "INTERPOLATE": "Move this limb evenly from its pose before the range to its pose after",
+        "TOUCH": "Have this hand touch the body or the other hand over the range",
+        "RELEASE": "Let this hand go of what it touches over the range",
     }
+    PARTS = {
+        "nearest": "Whatever the hand is nearest to",
+        "hand": "The other hand",
+        "head": "The head",
+        "trunk": "The chest, the belly or a hip",
+        "thigh": "The nearer thigh or knee",
+    }
+    part: choice("Part", "What the hand touches", PARTS, "nearest")
     way: EnumProperty(items=[(key, key.title(), meaning) for key, meaning in WAYS.items()])
 
     @classmethod
@@ -138,6 +148,9 @@ class SOLOCAP_OT_mend(OnTake, bpy.types.Operator):
         review, limb = review_of(context), limb_index(context.scene.solocap.limb) or 0
         if self.way == "INTERPOLATE":
             self.tell(review.interpolate(*_range(context), limb))
+        elif self.way in ("TOUCH", "RELEASE"):
+            part = self.part.removeprefix("nearest") if self.way == "TOUCH" else None
+            self.tell(review.set_touch(*_range(context), limb, part))
         elif self.way == "PLANT" and not review.take.settings.foot_lock:
             raise SolocapError("this take has Foot Lock off; turn it on under Re-solve")
         else:

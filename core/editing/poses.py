@@ -1,8 +1,8 @@
 """Applies a set of edits to the poses and contacts that the solve aims at.
 
 Picks of the whole body come first. Then come the adjustment, pins of the whole body, picks and pins
-of one limb, interpolations and contacts. Picks and pins that overlap are blended, and each holds on
-its own frame. Of other edits, the shorter span wins.
+of one limb, interpolations, contacts and touches. Picks and pins that overlap are blended, and each
+holds on its own frame. Of other edits, the shorter span wins.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,14 +11,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..body import (
+    ARMS,
     BONES,
     CONTACTS_OF_LIMBS,
     ENDS,
     JOINTS,
     LIMB_JOINTS,
     LIMB_NAMES,
+    LIMBS,
     OPPOSITE_LIMBS,
     SITES,
+    SKELETON,
     TORSO,
     limb_bones,
     reach_for,
@@ -31,16 +34,19 @@ from ..geometry.arrays import FloatArray, ease, interpolate, length, ramp, runs,
 from ..lifting.contacts import STANCE, firmness
 from ..lifting.posing import poles, pose_bones
 from ..motion.targets import Poses
-from ..take.edits import Adjustment, Contact, Edit, Interpolation, Pick, Pin
+from ..solids import FORCED, PINNED, TOUCHES_OF_HANDS
+from ..take.edits import Adjustment, Contact, Edit, Interpolation, Pick, Pin, Touch
 from ..take.take import Performance
 from .adjustments import adjusted
 from .propagation import Propagation
+from .touches import columns_of
 
 FADE = 3  # frames beyond an edit's span over which it eases out
 _FORCED = 1.4  # firmness of a contact that the animator asked for, against the evidence
 _SAME_SPOT = (0.16, 0.08)  # metres that a hand or foot moves, from losing its contact to keeping it
 _LONG_S, _TAPER_FRAMES = 1.5, 12
 _PICKED = 0.02  # metres by which a pick must move a joint, to pin it
+_HELD_FRAMES = 10  # each way, over which a character's collisions give way to a pin
 _STEP_FRAMES = (
     8  # in which a foot moves to or from a pin, if it stays planted beyond the pin's span
 )
@@ -155,6 +161,11 @@ def edited_poses(
     for edit in (edit for edit in edits if isinstance(edit, Contact)):
         own, share = CONTACTS_OF_LIMBS[LIMB_NAMES.index(edit.limb)], run.envelope(edit)[:, None]
         poses.firm[:, own] += share * (_FORCED * edit.planted - poses.firm[:, own])
+    for touch in (edit for edit in edits if isinstance(edit, Touch)):
+        columns, share = columns_of(touch), run.envelope(touch)[:, None]
+        poses.touches[:, columns] += share * (FORCED * bool(touch.part) - poses.touches[:, columns])
+        if touch.part:  # a hand cannot be planted somewhere else as well
+            poses.firm[:, CONTACTS_OF_LIMBS[LIMB_NAMES.index(touch.limb)]] *= 1 - share
     return poses
 
 
@@ -196,7 +207,10 @@ def _interpolate_limb(joints: FloatArray, edit: Interpolation, run: _Run) -> Non
 
 
 def _moved(poses: Poses, joints: FloatArray) -> Poses:
-    """The poses with other joints. Each contact stays with the hand or foot that is now there."""
+    """The poses with other joints. Each contact stays with the hand or foot that is now there.
+
+    A hand that is moved far lets go of what it touched.
+    """
     firm, grounded = poses.firm.copy(), poses.grounded.copy()
     for own, end, twin in zip(CONTACTS_OF_LIMBS, ENDS, OPPOSITE_LIMBS):
         moved, from_twin = length(joints[:, end, None] - poses.joints[:, [end, ENDS[twin]]]).T
@@ -204,7 +218,9 @@ def _moved(poses: Poses, joints: FloatArray) -> Poses:
         kept = ramp(np.where(swapped, from_twin[:, None], moved[:, None]), *_SAME_SPOT)
         firm[:, own] = kept * np.where(swapped, poses.firm[:, theirs], poses.firm[:, own])
         grounded[:, own] = np.where(swapped, poses.grounded[:, theirs], poses.grounded[:, own])
-    return replace(poses, joints=joints, firm=firm, grounded=grounded)
+    stays = ramp(length(joints - poses.joints)[:, ENDS[ARMS]], *_SAME_SPOT)
+    touches = poses.touches * np.where(TOUCHES_OF_HANDS, stays[..., None], 1).min(1)
+    return replace(poses, joints=joints, firm=firm, grounded=grounded, touches=touches)
 
 
 def _apply_pins(poses: Poses, unedited: Poses, courses: Sequence[_Course], run: _Run) -> None:
@@ -230,7 +246,20 @@ def _apply_pins(poses: Poses, unedited: Poses, courses: Sequence[_Course], run: 
                 )
             elif any(goal.site == SITES[JOINTS[ENDS[limb]]] for goal in pin.goals):
                 poses.firm[:, own] *= ramp(shares, 0.7, 0.3)
+        _hold_at_pin(poses.touches, course, run)
     poses.turns[:] += turns / weights
+
+
+def _hold_at_pin(touches: FloatArray, course: _Course, run: _Run) -> None:
+    """Has a pin hold its arm in place of whatever the hand touched. It works in place."""
+    pin = course.pick
+    assert isinstance(pin, Pin)
+    lineages = SKELETON.lineage[[SITES.index(goal.site) for goal in pin.goals]]
+    for side in np.flatnonzero(lineages[:, LIMBS[ARMS, 1]].any(0)):
+        held = ease(1 - abs(course.away) / _HELD_FRAMES) * run.envelope(pin)
+        held = np.maximum(held, touches[:, PINNED[side]])
+        touches[:, TOUCHES_OF_HANDS[side]] *= ramp(course.shares, 0.7, 0.3)[:, None]
+        touches[:, PINNED[side]] = held
 
 
 def _move_stance(

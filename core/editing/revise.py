@@ -13,10 +13,12 @@ from ..geometry.skeleton import State
 from ..motion.objective import objective
 from ..motion.optimiser import solve
 from ..motion.targets import Poses, Targets
-from ..take.edits import Contact, Edit, Interpolation, Pick, in_order
+from ..solids import HAND_TO_HAND
+from ..take.edits import Contact, Edit, Interpolation, Pick, Touch, in_order
 from ..take.motion import Motion
 from ..take.take import Take
 from .poses import FADE, edited_poses
+from .touches import columns_of
 
 SETTLE = FADE + 4  # frames around an edit that are solved with it
 _CONTEXT = 10  # and around those, that the targets need
@@ -76,7 +78,7 @@ def _solve_run(take: Take, motion: Motion, shot: slice, seen: slice, inside: sli
     lifting, alignment = performance.lifting, performance.alignment[seen]
     edits = [e for e in performance.edits if shot.start <= timeline.frame(e.end)]
     edits = [e for e in edits if timeline.frame(e.start) < shot.stop]
-    unedited = Poses.unedited(lifting[seen], alignment)
+    unedited = Poses.unedited(lifting[seen], alignment, performance.unedited[seen].touches)
     poses = edited_poses(unedited, edits, performance, timeline, seen)
     before, targets = (
         Targets.of(each, lifting[seen], alignment, take.settings, timeline.rate)
@@ -89,9 +91,8 @@ def _solve_run(take: Take, motion: Motion, shot: slice, seen: slice, inside: sli
     free[inside] = _freed(take, edits, seen)[inside]
     change = _change(before.state, targets.state) * free
     guess.assign(inside, state.unwrapped(before.state).stepped(change).within_limits()[inside])
-    solved = Motion.of(
-        solve(guess, objective(targets), free), targets.firm, lifting.body, motion.rate
-    )
+    state = solve(guess, objective(targets), free)
+    solved = Motion.of(state, targets.firm, lifting.body, motion.rate, targets.touches)
     return solved.shifted(floor).scaled(performance.scale)
 
 
@@ -106,9 +107,12 @@ def _freed(take: Take, edits: Sequence[Edit], frames: slice) -> BoolArray:
             continue
         limb, moved = edit.limb_index, np.ones(SKELETON.step_size, bool)
         if limb is not None and limb in ARMS and not isinstance(edit, Contact):
-            contacts = take.performance.unedited.contacts[own][:, CONTACTS_OF_LIMBS[limb]]
-            collar_bone = SKELETON.parents[LIMBS[limb, 0]]
-            moved = (SKELETON.lineage[SKELETON.step_bones, collar_bone] > 0) | contacts.any()
+            arms = ARMS if isinstance(edit, Touch) and columns_of(edit)[HAND_TO_HAND] else [limb]
+            contacts = take.performance.unedited.contacts[own][
+                :, [CONTACTS_OF_LIMBS[a] for a in arms]
+            ]
+            collar_bones = SKELETON.parents[LIMBS[arms, 0]]
+            moved = SKELETON.lineage[SKELETON.step_bones][:, collar_bones].any(1) | contacts.any()
         free[own[frames]] |= moved
     return free if edits else ~free
 

@@ -89,3 +89,12 @@ def ease(share: FloatArray) -> FloatArray:
     """The smoothstep function, which rises from 0 to 1 with level ends."""
     share = np.clip(share, 0, 1)
     return share**2 * (3 - 2 * share)
+
+
+def soft_hinge(values: FloatArray, rounding: float) -> tuple[FloatArray, FloatArray]:
+    """`max(values, 0)` with its corner rounded within `rounding` of zero, and its slopes.
+
+    With a sharp corner, a solve would bounce on it from step to step.
+    """
+    slopes = ramp(values, -rounding, rounding)
+    return rounding * slopes**2 + (values - rounding).clip(0), slopes

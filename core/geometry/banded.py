@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy.linalg import solveh_banded
 
-from .arrays import FloatArray
+from .arrays import FloatArray, IntArray
 
 BANDWIDTH = 3  # frames that one residual can span
 
@@ -32,3 +32,25 @@ class Banded:
         solution = solveh_banded(bands.T, flat, True, lower=True, check_finite=False)
         bands[:] = 0
         return solution.reshape(right.shape)
+
+
+def add_rows(
+    blocks: FloatArray,
+    gradient: FloatArray,
+    frames: IntArray,
+    values: FloatArray,
+    jacobian: FloatArray,
+) -> None:
+    """Adds residuals that each lie on one of `frames` to J^T J and J^T r, in place.
+
+    `jacobian` is (rows, n), and `blocks` are a `Banded` matrix's.
+    """
+    if not len(frames):
+        return
+    order = np.argsort(frames, kind="stable")
+    frames, first, which = np.unique(frames[order], return_index=True, return_inverse=True)
+    rank = np.arange(len(order)) - first[which]
+    stacked = np.zeros((len(frames), rank.max() + 1, jacobian.shape[1]))
+    stacked[which, rank] = jacobian[order]
+    blocks[frames, :, 0] += stacked.swapaxes(1, 2) @ stacked
+    gradient[frames] += np.add.reduceat((jacobian * values[:, None])[order], first)

@@ -17,7 +17,9 @@ from .terms.orientation_prior import OrientationPrior
 from .terms.pin import Pin
 from .terms.position_prior import PositionPrior
 from .terms.reprojection import Reprojection
+from .terms.self_collision import SelfCollision
 from .terms.stillness import Stillness
+from .terms.touch import Touch
 from .weights import Weights
 
 # Each term under the name of its weight. It is made from the targets and that weight.
@@ -35,6 +37,8 @@ TERMS: dict[str, Callable[[Targets, float], Term]] = {
     "flat_contact": FlatContact,
     "floor_contact": FloorContact,
     "floor_penetration": FloorPenetration,
+    "self_collision": SelfCollision,
+    "touch": Touch,
     "pin": Pin,
 }
 WEIGHTS = Weights()

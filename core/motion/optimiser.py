@@ -14,9 +14,9 @@ from scipy.ndimage import maximum_filter1d
 
 from ..geometry import rotations as rot
 from ..geometry.arrays import BoolArray, FloatArray, IntArray, dot, length
-from ..geometry.banded import BANDWIDTH, Banded
+from ..geometry.banded import BANDWIDTH, Banded, add_rows
 from ..geometry.skeleton import ROOT_DOFS, State
-from .term import Residuals, Term, Variable
+from .term import Couplings, Linearised, Residuals, Term, Variable
 
 _WINDOW, _LOOK_AHEAD = 360, 45  # frames; windows keep memory constant in a long clip
 _FRAMES_IN_CACHE = 16
@@ -86,7 +86,7 @@ def _lower(
 ) -> State | None:
     """A state of lower cost, or None if no step gives one."""
 
-    def linearise(at: State) -> tuple[list[Residuals], float]:
+    def linearise(at: State) -> tuple[list[Linearised], float]:
         residuals = [term.linearise(at, frames) for term in terms]
         return residuals, sum(each.cost for each in residuals)
 
@@ -105,7 +105,7 @@ def _lower(
 
 def _step(
     state: State,
-    residuals: Sequence[Residuals],
+    residuals: Sequence[Linearised],
     damping: float,
     unknowns: IntArray,
     held: BoolArray,
@@ -123,10 +123,11 @@ def _step(
 
 
 def normal_equations(
-    state: State, residuals: Sequence[Residuals], unknowns: IntArray, blocks: FloatArray
+    state: State, linearised: Sequence[Linearised], unknowns: IntArray, blocks: FloatArray
 ) -> FloatArray:
     """Writes J^T J into a `Banded` matrix's `blocks`, and returns J^T r (frames, unknowns)."""
     skeleton, count = state.skeleton, len(state)
+    residuals = [each for each in linearised if isinstance(each, Residuals)]
     bone_count, dofs = skeleton.bone_count, len(skeleton.dof_bones)
     site_gradient, site_curvature = _sum(residuals, Variable.POSITION, state.positions.shape)
     bone_gradient, bone_curvature = _sum(residuals, Variable.ROTATION, (count, bone_count, 3))
@@ -172,6 +173,12 @@ def normal_equations(
     wrenches[..., 3:] += bones_below @ bone_gradient
     gradient = dot(twists, wrenches[:, places])
     gradient[:, angles] += angle_gradient[:, own_angles, 0]
+
+    if coupled := [each for each in linearised if isinstance(each, Couplings) and len(each)]:
+        rows = Couplings.joined(coupled)
+        forces = rot.rotate(motions[rows.frames].swapaxes(-1, -2), rows.jacobian[:, sites])
+        jacobian = dot(twists[rows.frames], (sites_below @ forces)[:, places])
+        add_rows(blocks, gradient, rows.frames, rows.values, jacobian)
     return gradient
 
 

@@ -14,6 +14,7 @@ from ..lifting.contacts import firmness
 from ..lifting.fitting import ImagePoints, Lifting, project
 from ..lifting.posing import centred_sites, limit_speed, pose_bones
 from ..settings import Settings, Smoothing
+from ..solids import TOUCHES
 
 _ERRATIC = 3.0  # by which a joint on an erratic bone loses precision
 _FORCED_ON_FLOOR = (0.2, 0.12)  # metres up, of a contact that the animator asked for
@@ -36,12 +37,16 @@ class Poses(Framewise):
     turns: FloatArray  # (frames, BONES, 3), rotation vectors that are added to the posed bones
     pins: FloatArray  # (frames, SITES, 3), like `joints`; NaN where a site is not pinned
     oriented: BoolArray  # (frames, BONES): the bone's orientation is pinned
+    touches: FloatArray  # (frames, TOUCHES), 0..1
 
     @classmethod
-    def unedited(cls, lifting: Lifting, alignment: Alignment) -> "Poses":
+    def unedited(
+        cls, lifting: Lifting, alignment: Alignment, touches: FloatArray | None = None
+    ) -> "Poses":
         count, firm = len(lifting), firmness(lifting.proposal.contacts)
         turns, pins = np.zeros((count, len(BONES), 3)), np.full((count, len(SITES), 3), np.nan)
-        return cls(lifting.joints, firm, alignment.grounded, turns, pins, turns.any(2))
+        touches = np.zeros((count, len(TOUCHES))) if touches is None else touches
+        return cls(lifting.joints, firm, alignment.grounded, turns, pins, turns.any(2), touches)
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class Targets:
     observed: FloatArray  # (frames, EXTREMITIES), as `Proposal.observed`
     firm: FloatArray  # (frames, CONTACTS), 0..1: held still
     grounded: FloatArray  # (frames, CONTACTS), 0..1: held on the floor
+    touches: FloatArray | None  # (frames, TOUCHES), 0..1; None if the body is not solid
     image: ImagePoints
     view_axes: FloatArray  # (frames, 3, 3), from view space to the world
     view_origin: FloatArray  # (frames, 3), where the view's axis meets the plane of the hips
@@ -94,6 +100,7 @@ class Targets:
             proposal.observed,
             firm,
             firm * np.where(poses.grounded < 0, low, poses.grounded),
+            poses.touches if settings.collisions == "on" else None,
             _corrected_image(lifting, poses.joints),
             alignment.axes,
             alignment.centre - rot.rotate(alignment.axes, lifting.centres),

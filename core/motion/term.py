@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..geometry.arrays import FloatArray, IntArray
+from ..geometry.arrays import FloatArray, Framewise, IntArray
 from ..geometry.skeleton import State
 
 VALUE, VELOCITY, ACCELERATION = (1,), (-1, 1), (1, -2, 1)  # finite-difference stencils
@@ -40,6 +40,29 @@ class Residuals:
         return float(np.vdot(self.values, self.values))
 
 
+@dataclass(frozen=True)
+class Couplings(Framewise):
+    """Weighted residuals that each depend on several sites of one frame, as a distance does.
+
+    They are listed one by one, because few are active at a time.
+    """
+
+    frames: IntArray  # (rows,), places in the state
+    values: FloatArray  # (rows,)
+    jacobian: FloatArray  # (rows, sites, 3), in the sites' positions
+
+    @classmethod
+    def none(cls, state: State) -> "Couplings":
+        return cls(np.zeros(0, int), np.zeros(0), np.zeros((0, *state.offsets.shape)))
+
+    @property
+    def cost(self) -> float:
+        return float(self.values @ self.values)
+
+
+Linearised = Residuals | Couplings
+
+
 class Posed(Protocol):
     """The least that the targets of any skeleton's solve hold."""
 
@@ -51,6 +74,6 @@ class Posed(Protocol):
 class Term(Protocol):
     """One named part of the objective."""
 
-    def linearise(self, state: State, frames: IntArray) -> Residuals:
+    def linearise(self, state: State, frames: IntArray) -> Linearised:
         """The residuals of `state`, which holds only these of the term's frames."""
         ...

@@ -23,4 +23,6 @@ class Weights:
     flat_contact: float = 0.01
     floor_contact: float = 0.004
     floor_penetration: float = 0.001
+    self_collision: float = 0.01
+    touch: float = 0.01
     pin: float = 0.0015

@@ -21,7 +21,8 @@ _PLANTED = 0.7  # contact strength above which a foot counts as planted
 
 def body_transforms(clip: Clip, target: Target, keying: Keying) -> dict[str, RigidTransform]:
     """The transforms of the body's bones on all of the clip's frames, with root motion applied."""
-    transforms = _with_root(transfer(clip.motion, target), clip, target, keying.root_motion)
+    transforms = transfer(clip.motion, target, finger_transforms(clip, target, keying))
+    transforms = _with_root(transforms, clip, target, keying.root_motion)
     if keying.body == "upper":
         hips = transforms[target.bones["Hips"]]
         transforms = {

@@ -16,6 +16,7 @@ from .hierarchy import is_bone
 from .naming import words
 from .rest_pose import check_rest_pose, snap_to_axis, standing_pose
 from .skeleton import OBJECT, RigidTransform, Skeleton
+from .solid import Volume
 
 _SNAP = np.cos(np.radians([30, 12]))  # up and left this near an axis are meant to be on it
 _ANKLE_HEIGHTS, _USUAL_ANKLE, _USUAL_TOE = (0.02, 0.5), 0.09, 0.03  # of the leg's length
@@ -43,6 +44,7 @@ class Target:
     soles: FloatArray  # (2 sides, heel and ball, 3)
     hands: dict[str, Hand]  # by side
     twists: list[dict[str, float]]  # per side, the forearm's twist bones and how far along they sit
+    volume: Volume | None = None  # until it has been measured
 
     @property
     def roles(self) -> BoneMap:
@@ -51,6 +53,10 @@ class Target:
 
     def head(self, role: str) -> FloatArray:
         return self.skeleton.heads[self.bones[role]]
+
+    def joints(self, pose: dict[str, RigidTransform], role: str) -> FloatArray:
+        """Where a pose has the heads (frames, sides, 3) of a role that both sides have."""
+        return np.stack([pose[self.bones[s + role]](self.head(s + role)) for s in SIDES], 1)
 
     @property
     def leg(self) -> float:

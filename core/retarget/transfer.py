@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from ..body import BONES, LIMBS, paired, sites
+from ..body import ARMS, BONES, LIMBS, paired, sites
 from ..geometry import rotations as rot
 from ..geometry.arrays import FloatArray, length
 from ..take.motion import Motion
+from .arms import Arms, Digits
 from .bone_map import ARM, LEG, SIDES
+from .collisions import without_collisions
 from .hierarchy import is_bone
 from .limb_ik import constrain_to_hinge, two_bone_ik
 from .planting import Planting
+from .reaching import hand_offsets
 from .skeleton import RigidTransform
 from .target import Target
 
@@ -21,11 +24,14 @@ def leg_scale(motion: Motion, target: Target) -> float:
     return target.leg / float(length(motion.body.offsets[LIMBS[0, 1:]]).sum())
 
 
-def transfer(motion: Motion, target: Target) -> dict[str, RigidTransform]:
+def transfer(
+    motion: Motion, target: Target, digits: Digits | None = None
+) -> dict[str, RigidTransform]:
     """The transform of each of the target's body bones from its standing pose, on every frame.
 
     Limbs point as the performer's do. The pelvis and two-bone IK then adjust them as far as
-    planted hands and feet need.
+    planted hands and feet need. If the motion is of a solid body, hands keep their places beside
+    it and stay out of it, with their fingers posed as `digits` has them.
     """
     rotations = motion.rotations()
     places = (motion.root[:, None] + motion.body.place(rotations)) * leg_scale(motion, target)
@@ -36,16 +42,29 @@ def transfer(motion: Motion, target: Target) -> dict[str, RigidTransform]:
     rotations[:, 0] = tilt @ rotations[:, 0]
     pelvis, offsets = planting.limb_offsets(_pose(target, rotations, centre), pelvis)
 
-    for limb, (upper, lower, _) in enumerate(LIMBS):
-        rotations[:, upper], rotations[:, lower] = two_bone_ik(
-            limb, rotations[:, upper], rotations[:, lower], target.lengths[limb], offsets[limb]
-        )
-        if limb in target.controls.hinges:
-            rotations[:, [upper, lower]] = constrain_to_hinge(
-                target, limb, rotations[:, [upper, lower]]
-            )
+    for limb, offset in enumerate(offsets):
+        _move_end(target, rotations, limb, offset)
+    if motion.touches is not None and (volume := target.volume):
+        pose = _pose(target, rotations, centre + pelvis)
+        for limb, offset in zip(
+            ARMS.tolist(), hand_offsets(motion, target, volume, pose).swapaxes(0, 1)
+        ):
+            _move_end(target, rotations, limb, offset)
+        arms = Arms(target, volume, pose, rotations, digits or {})
+        rotations[:, LIMBS[ARMS]] = without_collisions(arms, motion, volume, pose)
+    for limb in target.controls.hinges:
+        bones = LIMBS[limb, :2]
+        rotations[:, bones] = constrain_to_hinge(target, limb, rotations[:, bones])
     transforms = _pose(target, rotations, centre + pelvis)
     return transforms | _twisted_forearms(target, rotations, transforms)
+
+
+def _move_end(target: Target, rotations: FloatArray, limb: int, offset: FloatArray) -> None:
+    """Moves a hand or a foot by two-bone IK, in place."""
+    upper, lower, _ = LIMBS[limb]
+    rotations[:, upper], rotations[:, lower] = two_bone_ik(
+        limb, rotations[:, upper], rotations[:, lower], target.lengths[limb], offset
+    )
 
 
 def _interpolate(knots: FloatArray, position: float) -> FloatArray:

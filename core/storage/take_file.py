@@ -10,6 +10,7 @@ import numpy as np
 
 from ..body import LIMB_NAMES
 from ..errors import SolocapError
+from ..take.edits import Touch
 from ..take.take import Take
 from . import format_1
 from .archive import Arrays, build, leaves, to_array
@@ -77,6 +78,8 @@ def _checked(take: Take) -> Take:
             arrays += [] if motion.touches is None else [motion.touches]
         if any(e.limb not in (None, *LIMB_NAMES) or not e.start <= e.end for e in each.edits):
             raise ValueError("an edit must have a span, and a limb's name or none")
+        if any(isinstance(e, Touch) and not (e.limb or "").endswith("arm") for e in each.edits):
+            raise ValueError("only a hand can touch")
     if not all(len(a) == len(take.timeline) and np.isfinite(a).all() for a in arrays):
         raise ValueError("a take's arrays must be finite and cover its frames")
     return take

@@ -80,6 +80,13 @@ class Contact(Edit):
 
 
 @dataclass(frozen=True)
+class Touch(Edit):
+    """A hand touches a part of the body or the other hand, or is released from all."""
+
+    part: str | None  # one of `solids.PARTS`, or "other hand"; None releases it
+
+
+@dataclass(frozen=True)
 class Interpolation(Edit):
     """A limb goes straight from its pose before the span to its pose after."""
 
@@ -95,6 +102,7 @@ KINDS: dict[str, type[Edit]] = {
     "interpolation": Interpolation,
     "pin": Pin,
     "adjustment": Adjustment,
+    "touch": Touch,
 }
 
 
@@ -115,4 +123,6 @@ def _replaces(new: Edit, old: Edit) -> bool:
         covers = new.limb == old.limb or (new.limb is None and Pin not in (type(new), type(old)))
         return covers and new.time == old.time
     alike = (type(new), new.limb) == (type(old), old.limb)
+    if isinstance(new, Touch) and isinstance(old, Touch):  # a hand can touch two things
+        alike &= new.part == old.part or None in (new.part, old.part)
     return alike and new.start <= old.start and old.end <= new.end

@@ -37,6 +37,7 @@ class Motion:
         touches: FloatArray | None = None,
     ) -> "Motion":
         local = rot.continuous(rot.to_quaternion(state.local))
+        touches = None if touches is None else touches.clip(max=1)
         return cls(rate, body, state.root, local, contacts.clip(max=1), touches)
 
     @classmethod

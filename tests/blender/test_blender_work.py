@@ -30,6 +30,11 @@ HAND, ALL = sites("LeftHand")[0], (1, 90)
 
 
 @pytest.fixture
+def walk_take(plain_walk):
+    return plain_walk
+
+
+@pytest.fixture
 def rig(walk_take):
     return key(walk_take)
 

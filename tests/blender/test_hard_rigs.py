@@ -143,7 +143,7 @@ def test_very_wide_hips_turn_less_so_that_the_legs_follow(walk_take):
     planted = np.zeros_like(walk_take.motion.contacts)
     planted[:, :4] = 1
     take = walk_take.revised(
-        motion=replace(walk_take.motion, root=rest, local=local, contacts=planted)
+        motion=replace(walk_take.motion, root=rest, local=local, contacts=planted, touches=None)
     )
     assert mean_degrees(key(take, rig), LIMB_JOINTS, take) < 2.8  # 3.8 with the pelvis unturned
 

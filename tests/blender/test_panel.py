@@ -141,7 +141,8 @@ def test_a_worker_that_is_stopped_leaves_no_process_and_no_files(end):
     )
 
 
-def test_a_pick_keys_only_its_span_and_is_undone(rig, arm):
+def test_a_pick_keys_only_its_span_and_is_undone(plain_walk, arm):
+    rig = key(plain_walk)
     bpy.ops.ed.undo_push()
     before = heads(rig)
     pick(arm, scope="frame", limb="LEFT_ARM")
@@ -277,7 +278,10 @@ def test_a_take_under_an_additive_layer_can_still_be_picked(rig, arm):
 
 
 @pytest.mark.parametrize("in_a_child", [False, True])
-def test_re_solving_keeps_the_picks_for_another_height_or_rig(in_a_child, rig, arm, monkeypatch):
+def test_re_solving_keeps_the_picks_for_another_height_or_rig(
+    in_a_child, plain_walk, arm, monkeypatch
+):
+    rig = key(plain_walk)
     if in_a_child:
         monkeypatch.setattr("solocap.blender_addon.ui.resolving._BRIEF_FRAMES", 0)
     pick(arm)

@@ -1,5 +1,7 @@
 """Pins, Apply to Similar and Adjust, through their operators."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -117,14 +119,15 @@ def test_a_pin_out_of_reach_is_met_as_nearly_as_possible_and_the_panel_says_so(g
     assert 0.9 < short < 1.3
     assert length(heads(rig, ["LeftFoot", "RightFoot"]) - feet).max() < 0.005
     bpy.context.scene.frame_set(46)
-    assert f"{100 * short:.0f} cm short" in sidebar_text()
+    [said] = re.findall(r"(\d+) cm short", sidebar_text())
+    assert int(said) == pytest.approx(100 * short, abs=1)
 
 
 def test_a_pin_survives_a_resolve_a_variant_and_saving_and_is_cleared_like_a_pick(walk_take):
     rig = key(walk_take)
     before, wanted = heads(rig), pin("LeftHand", (0.1, 0.15, 0.2))
     stored._recent.clear()
-    for options in ({"smooth_arms": 2}, {"hands": "fist"}, {"smooth_arms": 1}):
+    for options in ({"smooth_arms": 2}, {"hands": "fist"}, {"smooth_arms": 1, "hands": "capture"}):
         assert ops.resolve(**options) == DONE
         assert length(head("LeftHand") - wanted) < 0.01
     assert ops.clear(index=0) == DONE

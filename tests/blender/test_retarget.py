@@ -18,6 +18,7 @@ from solocap.core.capture import capture
 from solocap.core.errors import SolocapError
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import length
+from solocap.core.hands.skeleton import resting_digits
 from solocap.core.retarget.bone_map import LIMB_ROLES
 from solocap.core.settings import Settings
 
@@ -43,9 +44,9 @@ def assert_planted(rig, take, toes):
 
 
 def test_the_default_armature_rests_in_a_t_pose_and_follows_the_motion(walk_take, scene):
-    rig, places = key(walk_take), walk_take.motion.places()
-    bones = rig.data.bones
-    assert set(bones.keys()) == set(BONES)
+    rig, places = key(puppet.not_solid(walk_take)), walk_take.motion.places()
+    bones, digits = rig.data.bones, resting_digits(walk_take.motion.body)
+    assert set(bones.keys()) == {*BONES, *(bone for _, digit, _ in digits for bone in digit)}
     assert bones["LeftHand"].head_local.z == pytest.approx(bones["LeftArm"].head_local.z)
     assert bones["Head"].tail_local.z == pytest.approx(1.72, abs=0.06)
     assert heads(rig) == pytest.approx(places[:, : len(BONES)], abs=6e-3)
@@ -239,7 +240,8 @@ def test_real_rigs_follow(name, shared, walk_take):
         rig.data.bones[roles["LeftArm"]].head_local - rig.data.bones[roles["RightArm"]].head_local
     )
     found = heads(
-        key(walk_take, rig, rate=30), [roles[role] for limb in LIMB_ROLES for role in limb]
+        key(puppet.not_solid(walk_take), rig, rate=30),
+        [roles[role] for limb in LIMB_ROLES for role in limb],
     )
     assert_follows(
         found @ rot.about_z(np.arctan2(left.y, left.x)), walk_take, 25 if "knight" in name else 5

@@ -14,6 +14,7 @@ from solocap.core.body import (
     LIMBS,
     SKELETON,
     SOLES,
+    TORSO,
     limb_bones,
     paired,
     reach_for,
@@ -29,6 +30,7 @@ from solocap.core.geometry.arrays import dot, length, unit
 from solocap.core.lifting.anatomy import bends
 from solocap.core.lifting.fitting import Lifting
 from solocap.core.settings import Settings
+from solocap.core.solids import COLLIDING
 from tools.benchmark.switches import WITHOUT
 
 KNOWN_LENS = Settings(focal=30)
@@ -37,6 +39,7 @@ MOTIONS = {
     "hold": puppet.punch()[:45],
     "jab": puppet.punch()[40:90],
     "squat": puppet.squat()[10:60],
+    "grip": puppet.turned(puppet.grip(), 80),
 }
 
 
@@ -229,6 +232,30 @@ def pin_miss_mm():
     return 1000 * misses(with_edits(take, pins)[0], pins[0])
 
 
+def depth_in_the_trunk_mm():
+    """The best guess has a hand in the chest, which the picture cannot refute."""
+    joints = lifted("hold", 3).performance.lifting.joints.copy()
+    shoulder, elbow, _ = joints[:, LIMB_JOINTS[1]].swapaxes(0, 1)
+    chest = joints[:, TORSO].mean(1) + 0.04 * unit(elbow - shoulder)
+    sizes = length(limb_bones(joints))[:, 1]
+    joints[:, LIMB_JOINTS[1, 1:]] = reach_for(shoulder, elbow, chest, sizes)
+    motion = solved("hold", joints=joints, confidence=np.full((45, 12), 0.3)).motion
+    return -1000 * np.median(COLLIDING.gaps(motion.places()).min(1))
+
+
+def grip_mm():
+    """The best guess has the hands of a grip apart along the view."""
+    lifting = lifted("grip", 3).performance.lifting
+    joints, sizes = lifting.joints.copy(), length(limb_bones(lifting.joints))
+    middle = joints[:, puppet.WRIST].mean(1)
+    for limb, depth in ((1, -0.075), (3, 0.075)):
+        shoulder, elbow, _ = joints[:, LIMB_JOINTS[limb]].swapaxes(0, 1)
+        wrist = middle + depth * rot.Z
+        joints[:, LIMB_JOINTS[limb, 1:]] = reach_for(shoulder, elbow, wrist, sizes[:, limb])
+    wrists = solved("grip", joints=joints).motion.places()[:, paired("Hand")]
+    return 1000 * np.median(length(np.diff(wrists, axis=1)))
+
+
 # What is left out, the measure that notices, and its limit.
 MEASURES = {
     "selection over time": (worst_limb_after_a_swap, 2),
@@ -242,7 +269,7 @@ MEASURES = {
     "position_prior": (depth_error_mm, 22),
     "orientation_prior": (head_error_degrees, 2.3),
     "angle_prior": (spine_twist_error_degrees, 1.1),
-    "extension": (bend_lost_in_a_jab_degrees, 25),
+    "extension": (bend_lost_in_a_jab_degrees, 12),
     "restored extension": (bend_added_by_fitting_degrees, 2),
     "joint_limits": (beyond_limits_degrees, 1),
     "acceleration": (acceleration_error, 6),
@@ -252,6 +279,8 @@ MEASURES = {
     "flat_contact": (sole_tilt_degrees, 2),
     "floor_contact": (planted_height_mm, 3.5),
     "floor_penetration": (depth_in_the_floor_mm, 2),
+    "self_collision": (depth_in_the_trunk_mm, 25),
+    "touch": (grip_mm, 110),
     "pin": (pin_miss_mm, 5),
 }
 

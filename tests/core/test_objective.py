@@ -26,14 +26,16 @@ def targets(walk_take):
     """Targets on which every term has something to say."""
     own = targets_of(walk_take, slice(40, 44))
     firm = np.full(own.firm.shape, 0.8)
-    return replace(own, pins=own.state.positions, firm=firm, grounded=firm)
+    pins = np.where(np.isin(SKELETON.sites, "Head")[:, None], own.state.positions, np.nan)
+    return replace(own, pins=pins, firm=firm, grounded=firm, touches=own.touches + 0.8)
 
 
 @pytest.mark.parametrize("name", TERMS)
 def test_a_terms_normal_equations_match_finite_differences(targets, name):
     term, size = TERMS[name](targets, 0.1), 6 + targets.state.angles.shape[1]
     state = targets.state.stepped(np.random.default_rng(0).normal(0, 0.3, (len(FRAMES), size)))
-    state = replace(state, root=state.root - 0.3 * rot.Z)
+    # A body this small is in the floor, and its parts are in each other.
+    state = replace(state, root=state.root - 0.6 * rot.Z, offsets=0.5 * state.offsets)
 
     def values(step):
         return term.linearise(state.stepped(step.reshape(-1, size)), FRAMES).values.ravel()

@@ -22,6 +22,7 @@ from solocap.core.take.edits import (
     Orientation,
     Pick,
     Pin,
+    Touch,
     in_order,
 )
 
@@ -34,6 +35,7 @@ edits = st.lists(
     | st.builds(Pin, *span, st.just(1.0), poses, goals=goals, orientations=orientations)
     | st.builds(Adjustment, *span, lean=st.floats(-1, 1))
     | st.builds(Contact, *span, st.booleans())
+    | st.builds(Touch, *span[:2], st.just("left arm"), st.sampled_from([None, "head"]))
     | st.builds(Interpolation, *span),
     max_size=5,
 ).map(in_order)

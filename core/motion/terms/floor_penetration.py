@@ -2,13 +2,12 @@
 
 from ...body import CLEARANCE
 from ...geometry import rotations as rot
-from ...geometry.arrays import IntArray, ramp
+from ...geometry.arrays import IntArray, soft_hinge
 from ...geometry.skeleton import State
 from ..targets import Targets
 from ..term import Residuals, Variable
 
-# Metres over which the penalty sets in. With a sharp corner, a site would bounce between steps.
-_ROUNDING = 0.0015
+_ROUNDING = 0.0015  # metres over which the penalty sets in
 
 
 class FloorPenetration:
@@ -19,7 +18,6 @@ class FloorPenetration:
 
     def linearise(self, state: State, frames: IntArray) -> Residuals:
         depths = CLEARANCE[:, None] - state.positions[..., 2:]
-        slopes = ramp(depths, -_ROUNDING, _ROUNDING)
-        values = _ROUNDING * slopes**2 + (depths - _ROUNDING).clip(0)
+        values, slopes = soft_hinge(depths, _ROUNDING)
         jacobian = -slopes[..., None] / self.sigma * rot.Z
         return Residuals(Variable.POSITION, slice(None), values / self.sigma, jacobian)
