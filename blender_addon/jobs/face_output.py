@@ -31,7 +31,7 @@ def face_file(take: Take, keying: Keying) -> bytes:
     motion = clip.motion[clip.keyed]
     if motion.face is None:
         raise SolocapError(
-            "no face was captured; film it from the front, at least 60 pixels from brow to chin"
+            "no face was captured; film it from the front, at least 55 pixels high"
         )
     chest, head = motion.rotations()[:, sites("Spine2", "Head")].swapaxes(0, 1)
     return live_link_csv(motion.face, rot.inverse(chest) @ head, motion.rate).encode()
