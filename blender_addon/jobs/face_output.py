@@ -30,9 +30,7 @@ def face_file(take: Take, keying: Keying) -> bytes:
     clip = arrange(take, replace(keying, body="all"))
     motion = clip.motion[clip.keyed]
     if motion.face is None:
-        raise SolocapError(
-            "no face was captured; film it from the front, at least 55 pixels high"
-        )
+        raise SolocapError("no face was captured; film it from the front, at least 55 pixels high")
     chest, head = motion.rotations()[:, sites("Spine2", "Head")].swapaxes(0, 1)
     return live_link_csv(motion.face, rot.inverse(chest) @ head, motion.rate).encode()
 

@@ -84,10 +84,13 @@ def _write_with_meshes(
     visible = meshes_of(context, rig) if whole or animation.morphs else {}
     with with_shapes(rig, visible, animation.morphs, whole) as (meshes, names):
         attachments = export_meshes(context, rig, meshes, layout, animation.rate, path)
-    for twin, (name, parent) in attachments.meshes.items():
-        attachments.meshes[twin] = names.get(name, name), parent
+    joints, morphs = {node.name for node in layout.binding.nodes if node.joint}, {}
+    for twin, (copy, parent) in attachments.meshes.items():
+        if mesh := names.get(copy):
+            name = f"{mesh}_mesh" if mesh in joints else mesh
+            attachments.meshes[twin], morphs[name] = (name, parent), animation.morphs[mesh]
     write = complete_fbx if path.suffix.lower() == ".fbx" else write_glb
-    write(path, layout.binding.nodes, animation, attachments)
+    write(path, layout.binding.nodes, replace(animation, morphs=morphs), attachments)
 
 
 def _timing(

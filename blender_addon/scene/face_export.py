@@ -43,7 +43,7 @@ def with_shapes(
 ) -> Iterator[tuple[dict[bpy.types.Object, FloatArray], dict[str, str]]]:
     """The meshes to export, `whole` or only the stand-ins, and the true name of each copy.
 
-    Blender's FBX exporter drops the shape keys of a mesh that it subdivides, so the face is not.
+    Blender's FBX exporter drops the shape keys of a mesh with modifiers, so the face loses those.
     """
     chosen, names, made = {}, {}, []
     try:
@@ -51,7 +51,7 @@ def with_shapes(
             if mesh.name in morphs:
                 made.append(copy := mesh.copy())
                 for modifier in list(copy.modifiers):
-                    if modifier.type == "SUBSURF" or not (whole or modifier.type == "ARMATURE"):
+                    if modifier.type != "ARMATURE":
                         copy.modifiers.remove(modifier)
                 if not whole:
                     made.append(data := bpy.data.meshes.new(mesh.data.name))

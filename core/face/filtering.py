@@ -33,8 +33,9 @@ def filtered(
     interval = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
     curves, seen = curves.copy(), confidence > SEEN
     for group, seconds, edge in _FILTERS if amount else ():
-        steps = times / (seconds * amount), int(2.5 * seconds * amount / interval) + 1
-        values = curves[:, group] / (scale := edge * amount**0.5)
+        own = min(amount, 1) if group is BLINKS else amount  # any more would lose quick blinks
+        steps = times / (seconds * own), int(2.5 * seconds * own / interval) + 1
+        values = curves[:, group] / (scale := edge * own**0.5)
         curves[:, group] = scale * _bilateral(values, confidence[:, group[0]], *steps)
     curves = with_sealed_lips(curves, lips)
     for half in (UPPER, LOWER):

@@ -166,10 +166,13 @@ def glb_shapes(path):
 def test_the_curves_reach_exported_files(kind, mesh, take, tmp_path):
     rig, _ = character(("Fat", *ARKIT))
     bpy.data.objects["Skin"].modifiers.new("Smooth", "SUBSURF")
+    bpy.data.objects["Skin"].name = "Head" if mesh else "Face"
     key(take, rig, **SHORT)
     before, path = (len(bpy.data.objects), len(bpy.data.shape_keys)), tmp_path / f"out.{kind}"
     bpy.ops.solocap.export(filepath=str(path), mesh=mesh, mirror=mesh)
-    shapes = (read_fbx(path)["shapes"] if kind == "fbx" else glb_shapes(path))["Skin"]
+    shapes = (read_fbx(path)["shapes"] if kind == "fbx" else glb_shapes(path))[
+        "Head_mesh" if mesh else "Face"
+    ]
     assert list(shapes) == ["Fat", *ARKIT]
     assert shapes["jawOpen"] == pytest.approx(RISE, abs=1e-5)
     assert shapes["eyeBlinkRight" if mesh else "eyeBlinkLeft"] == pytest.approx(1 - RISE, abs=1e-5)

@@ -55,10 +55,13 @@ def test_a_turn_of_the_head_is_no_expression():
     assert np.delete(curves, GAZE, 1).max() < 0.25
 
 
-def test_a_blink_that_the_frames_catch_half_way_closes_and_stays_short():
+@pytest.mark.parametrize("smoothing", [0, 1, 10])
+def test_a_blink_that_the_frames_catch_half_way_closes_and_stays_short(smoothing):
     points, shares = shapes(FRAMES), np.zeros(FRAMES)
     shares[40:43] = 0.2, 0.55, 0.2
-    blinks = solved(track_of(closed(closed(points, "left_eye", shares), "right_eye", shares)))
+    blinks = solved(
+        track_of(closed(closed(points, "left_eye", shares), "right_eye", shares)), smoothing
+    )
     assert blinks[41, BLINKS] == pytest.approx(1)
     assert np.delete(blinks[:, BLINKS], range(40, 43), 0).max() < 0.1
 

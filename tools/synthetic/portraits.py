@@ -56,8 +56,8 @@ class Studio:
             cv2.imread(str(DATA / f"mpfb2/textures/mpfb_{name}.jpg"), cv2.IMREAD_GRAYSCALE)
             for name in ("lips", "inside-mouth", "eyelids")
         ]
-        masks = np.dstack([cv2.resize(np.array(mask)[::-1], (1024, 1024)) for mask in masks])
-        context.texture((1024, 1024), 3, masks.tobytes()).use()
+        texture = np.dstack([cv2.resize(np.array(mask)[::-1], (1024, 1024)) for mask in masks])
+        context.texture((1024, 1024), 3, texture.tobytes()).use()
         self._target = context.simple_framebuffer((_SIDE, _SIDE))
         self._target.use()
         context.enable(moderngl.DEPTH_TEST)
