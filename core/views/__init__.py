@@ -1,0 +1,1 @@
+"""Several cameras: their offsets in time, their places, and the fusion of what they saw."""
