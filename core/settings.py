@@ -15,6 +15,7 @@ FRAME_RATES = (1.0, 1000.0)
 START_FRAMES = (0, 500_000)
 TOLERANCES = (0.0, 0.1)  # metres
 SLOW_MOTIONS = (0.25, 40.0)
+MOST_PERFORMERS, MOST_VIEWS = 6, 7  # of one take; the views are those besides the first
 WHOLE = (0.0, math.inf)
 DETAILS = ("hands", "face")  # what is read from footage besides the body
 
@@ -95,6 +96,7 @@ class Reading:
     frames: tuple[int, int] | None = None  # in place of `trim`, counted from 1
     slow_motion: float = 1.0  # how many times slower than life it plays
     person: int = 1  # by prominence
+    people: tuple[int, ...] | None = None  # in place of `person`: several, or if empty everyone
 
     def __post_init__(self) -> None:
         check_range("the frame rate", self.fps, FRAME_RATES)
@@ -104,7 +106,10 @@ class Reading:
         if self.frames and not 1 <= self.frames[0] <= self.frames[1]:
             raise SolocapError("a trim must start at frame 1 or later, and end after that")
         check_range("the slow motion factor", self.slow_motion, SLOW_MOTIONS)
-        check_range("the person", self.person, (1, 99))
+        for person in (self.person, *(self.people or ())):
+            check_range("the person", person, (1, 99))
+        if self.people and not len(self.people) == len(set(self.people)) <= MOST_PERFORMERS:
+            raise SolocapError(f"name up to {MOST_PERFORMERS} people, and each of them once")
 
     def at(self, fps: float) -> "Reading":
         """With `frames` as a trim, for footage of this rate."""

@@ -1,19 +1,17 @@
-"""Extracts evidence from footage: the performer's keypoints, the camera's motion, and cuts."""
+"""Extracts evidence from footage: the performers' keypoints, the camera's motion, and cuts."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
 
-from ...core.body import JOINTS
 from ...core.errors import SolocapError
 from ...core.evidence.keypoints import KEYPOINTS
 from ...core.evidence.timeline import Timeline, solver_rate
-from ...core.evidence.tracks import PEAKS, VISIBILITY_DEPTH, Evidence, Recording, Track
+from ...core.evidence.tracks import Evidence, Recording, Track
 from ...core.geometry.arrays import FloatArray, IntArray
 from ...core.settings import Reading, check_length
 from .detectors.blazepose import BlazePose
@@ -24,13 +22,13 @@ from .detectors.weights import HEAVY_MODEL, LANDMARK_MODEL
 from .readers.frames import Footage, Frame, nearest_standard
 from .readers.pictures import brightened
 from .readers.repeats import Repeats, signature_of
-from .sources import choose_performer
+from .sources import choose_performers
 from .tracking.background import BackgroundTracker, find_edges
 from .tracking.cuts import NEW_SCENE, find_cuts
 from .tracking.face_tracker import FaceTracker
+from .tracking.group_tracker import GroupTracker
 from .tracking.hand_tracker import HandTracker
-from .tracking.identities import NOBODY, find_identities
-from .tracking.tracker import Tracker
+from .tracking.identities import NOBODY, find_identities, is_performer
 
 _DRAFT_RATE = 12.0  # frames a second that are looked at, at least
 _MOST_THREADS = 4
@@ -52,45 +50,65 @@ def _face_detector() -> FaceMesh:
     return FaceMesh()
 
 
+class _TrackRecorder:
+    """Collects one performer's keypoints, and follows their hands and face."""
+
+    def __init__(self, details: Collection[str]) -> None:
+        self._hands = HandTracker(_hand_detector) if "hands" in details else None
+        self._face = FaceTracker(_face_detector) if "face" in details else None
+        self._rows: list[tuple[FloatArray, ...]] = []
+
+    def add(self, time: float, image: IntArray, found: Detection | None) -> None:
+        if self._hands:
+            self._hands.follow(image, found)
+        if self._face:
+            self._face.follow(image, found, time)
+        if not found:
+            nobody = Track.of_points(np.zeros((1, len(KEYPOINTS), 3)))
+            self._rows.append(
+                (
+                    nobody.pixels[0],
+                    nobody.confidence[0],
+                    nobody.visibility_depth[0],
+                    nobody.peaks[0],
+                )
+            )
+            return
+        # A point outside the picture counts as missing.
+        inside = ((found.pixels >= 0) & (found.pixels <= image.shape[1::-1])).all(1)
+        self._rows.append(
+            (found.pixels, found.confidence * inside, found.visibility_depth, found.peaks())
+        )
+
+    def track(self, person: int) -> Track:
+        pixels, confidence, visibility_depth, peaks = map(np.array, zip(*self._rows))
+        hands = self._hands.track() if self._hands else None
+        face = self._face.track() if self._face else None
+        return Track(pixels, confidence, visibility_depth, peaks, 0, person, hands, face)
+
+
 class _Recorder:
     """Collects each frame's measurements. It runs on another thread than the detector."""
 
-    def __init__(self, details: Collection[str]) -> None:
-        self.hands = HandTracker(_hand_detector) if "hands" in details else None
-        self.face = FaceTracker(_face_detector) if "face" in details else None
-        self.rows: list[tuple[FloatArray | float, ...]] = []
+    def __init__(self, performers: int, details: Collection[str]) -> None:
+        self.tracks = [_TrackRecorder(details) for _ in range(performers)]
+        self.rows: list[tuple[float, float, FloatArray, bool]] = []
         self.edges: list[tuple[FloatArray, int]] = []
-        self.lost: list[bool] = []
         self.size = (0, 0)
         self._background = BackgroundTracker()
         self._new_scene, self._edge_time = True, -np.inf
 
-    def add(self, time: float, image: IntArray, found: Detection | None) -> None:
+    def add(self, time: float, image: IntArray, found: Sequence[Detection | None]) -> None:
         self.size = (image.shape[1], image.shape[0])
-        if self.hands:
-            self.hands.follow(image, found)
-        if self.face:
-            self.face.follow(image, found, time)
-        step, change = self._background.follow(image, found.pixels if found else None)
-        self.lost.append(self._background.lost)
+        for track, body in zip(self.tracks, found):
+            track.add(time, image, body)
+        bodies = [body.pixels for body in found if body]
+        step, change = self._background.follow(image, bodies)
         self._new_scene |= change > NEW_SCENE
-        if not found:
-            shapes: tuple[Any, ...] = (
-                (len(KEYPOINTS), 2),
-                len(KEYPOINTS),
-                (len(KEYPOINTS), len(VISIBILITY_DEPTH)),
-                (len(JOINTS), PEAKS, 3),
-            )
-            self.rows.append((change, time, *map(np.zeros, shapes), step))
-            return
-        if self._new_scene and time - self._edge_time > _EDGES_S:
-            self.edges.append((find_edges(image, found.pixels), len(self.rows)))
+        if bodies and self._new_scene and time - self._edge_time > _EDGES_S:
+            self.edges.append((find_edges(image, bodies), len(self.rows)))
             self._new_scene, self._edge_time = False, time
-        # A point outside the picture counts as missing.
-        confidence = found.confidence * ((found.pixels >= 0) & (found.pixels <= self.size)).all(1)
-        self.rows.append(
-            (change, time, found.pixels, confidence, found.visibility_depth, found.peaks(), step)
-        )
+        self.rows.append((time, change, step, self._background.lost))
 
 
 def extract_evidence(
@@ -100,8 +118,8 @@ def extract_evidence(
     progress: Callable[[float], None],
     cores: int = 1,
     details: Collection[str] = (),
-) -> Evidence:
-    """Follows the performer through the footage. `progress` is told the share that is done."""
+) -> list[Evidence]:
+    """Follows each performer through the footage. `progress` is told the share that is done."""
     cv2.setNumThreads(1)  # its threads spin, on cores that have better things to do
     reading = reading.at(footage.fps)
     start, end = reading.trim[0], min(reading.trim[1], footage.duration or np.inf)
@@ -109,10 +127,12 @@ def extract_evidence(
         raise SolocapError(f"the trim starts after its end, at {footage.duration:.4g} seconds")
     check_length((end - start) / reading.slow_motion if footage.duration else 0)
     people = find_identities(detector(LANDMARK_MODEL, cores), footage, reading.trim)
-    person = choose_performer(reading.person, [each.prominence_in(reading.trim) for each in people])
-    performer = people.pop(person - 1) if people else None
-    tracker = Tracker(detector(LANDMARK_MODEL, cores), performer, people)
-    recorder = _Recorder(details)
+    prominences = [each.prominence_in(reading.trim) for each in people]
+    if reading.people == () and any(wanted := [is_performer(each, people) for each in people]):
+        prominences = [own * is_wanted for own, is_wanted in zip(prominences, wanted)]
+    numbers = choose_performers(reading, prominences)
+    tracker = GroupTracker(detector(LANDMARK_MODEL, cores), people, numbers)
+    recorder = _Recorder(len(numbers), details)
     models = (HEAVY_MODEL, LANDMARK_MODEL) if quality == "best" else ()
     flip_detectors = [detector(model, cores) for model in models]
 
@@ -127,7 +147,7 @@ def extract_evidence(
             time, image = arrived
             found = tracker.follow(image, time)
             for other in flip_detectors:
-                found = found and flip_test(found, other, image)
+                found = [body and flip_test(body, other, image) for body in found]
             recorded.result()
             recorded = helper.submit(recorder.add, time, image, found)
             progress(min(time * reading.slow_motion / max(end - start, 1e-3), 1.0))
@@ -138,9 +158,7 @@ def extract_evidence(
         raise SolocapError(NOBODY)
 
     fps = nearest_standard(_usual_rate(np.diff(stamps), footage.fps))
-    changes, times, pixels, confidence, visibility_depth, peaks, background = map(
-        np.array, zip(*recorder.rows)
-    )
+    times, changes, background, lost = map(np.array, zip(*recorder.rows))
     shown = stamps[0] + times * reading.slow_motion
     count = round((stamps[-1] - stamps[0]) / reading.slow_motion * fps) + 1
     recording = Recording(
@@ -151,13 +169,12 @@ def extract_evidence(
         np.concatenate([np.full(len(edges), frame) for edges, frame in recorder.edges]),
         np.zeros(0, int),
     )
-    hands = recorder.hands.track() if recorder.hands else None
-    face = recorder.face.track() if recorder.face else None
-    track = Track(pixels, confidence, visibility_depth, peaks, 0, person, hands, face)
-    evidence = Evidence(Timeline(fps, count, stamps[0], reading.slow_motion), recording, track)
-    cuts = find_cuts(evidence, changes, np.array(recorder.lost))
+    timeline = Timeline(fps, count, stamps[0], reading.slow_motion)
+    tracks = [each.track(number) for each, number in zip(recorder.tracks, numbers)]
+    clearest = max(tracks, key=lambda track: track.confidence.sum())
+    cuts = find_cuts(Evidence(timeline, recording, clearest), changes, lost)
     background[cuts] = np.eye(3)
-    return replace(evidence, recording=replace(recording, cuts=cuts))
+    return [Evidence(timeline, replace(recording, cuts=cuts), track) for track in tracks]
 
 
 def _trimmed(footage: Footage, reading: Reading, stamps: list[float]) -> Iterator[Frame]:

@@ -10,13 +10,13 @@ from scipy.optimize import linear_sum_assignment
 from ...core.errors import SolocapError
 from ...core.evidence.keypoints import KEYPOINTS, enough_joints
 from ...core.evidence.timeline import Timeline
-from ...core.evidence.tracks import Evidence
-from ...core.geometry.arrays import FloatArray, length
+from ...core.evidence.tracks import Evidence, Track
+from ...core.geometry.arrays import BoolArray, FloatArray, length
 from ...core.settings import Reading, check_length
 from .readers.frames import PHOTO_FPS, Frame, nearest_standard
 from .readers.keypoint_formats import read_annotations
 from .readers.repeats import Repeats
-from .sources import choose_performer, files_of
+from .sources import choose_performers, files_of
 from .tracking.cuts import find_cuts
 
 _MOST_PEOPLE = 30  # a frame; the largest are kept
@@ -28,7 +28,7 @@ _SIGNATURE_SIZE = 2000.0  # of a body, at which its points change about as much 
 
 
 @dataclass
-class _Track:
+class _Person:
     """One person's keypoints over time, with a constant-velocity prediction."""
 
     poses: dict[int, FloatArray] = field(default_factory=dict)  # by frame
@@ -59,12 +59,12 @@ def _size(person: FloatArray) -> float:
     return max(float(length(np.ptp(person[person[:, 2] > 0, :2], axis=0))), 1e-6)
 
 
-def _tracks(people: dict[int, list[FloatArray]], coast: float) -> list[_Track]:
+def _tracks(people: dict[int, list[FloatArray]], coast: float) -> list[_Person]:
     """Links each frame's people into tracks, the most prominent first.
 
     There are only as many as were ever seen at once.
     """
-    tracks: list[_Track] = []
+    tracks: list[_Person] = []
     for frame in sorted(people):
         found = [person for person in people[frame] if enough_joints(person[:, 2])]
         found = sorted(found, key=_size, reverse=True)[:_MOST_PEOPLE]
@@ -72,12 +72,13 @@ def _tracks(people: dict[int, list[FloatArray]], coast: float) -> list[_Track]:
         owners = dict(zip(*linear_sum_assignment(np.reshape(costs, (len(found), len(tracks))))))
         for index, person in enumerate(found):
             if index not in owners:
-                tracks.append(_Track())
+                tracks.append(_Person())
             tracks[owners.get(index, -1)].add(person, frame)
     return sorted(tracks, key=lambda track: -sum(map(_size, track.poses.values())))
 
 
-def read_keypoints(source: Path, reading: Reading) -> Evidence:
+def read_keypoints(source: Path, reading: Reading) -> list[Evidence]:
+    """Returns the evidence of each performer that the reading asks for."""
     annotations = read_annotations(files_of(source))
     first, last = min(annotations.people, default=0), max(annotations.people, default=0)
     if reading.fps is None and last > first:
@@ -100,22 +101,25 @@ def read_keypoints(source: Path, reading: Reading) -> Evidence:
         {frame: pose for frame, pose in track.poses.items() if frame in frames}
         for track in _tracks(annotations.people, _COAST_S * fps)
     ]
-    person = choose_performer(reading.person, [sum(map(_size, t.values())) for t in tracks])
+    numbers = choose_performers(reading, [sum(map(_size, t.values())) for t in tracks])
     if not any(tracks):
         raise SolocapError("no person was found")
-    if not (poses := tracks[person - 1]):
-        raise SolocapError(f"person {person} is not in the trimmed part")
-    points = np.zeros((len(frames), len(KEYPOINTS), 3))
-    points[[frames.index(frame) for frame in poses]] = list(poses.values())
+    points = np.zeros((len(numbers), len(frames), len(KEYPOINTS), 3))
+    for own, person in zip(points, numbers):
+        if not (poses := tracks[person - 1]):
+            raise SolocapError(f"person {person} is not in the trimmed part")
+        own[[frames.index(frame) for frame in poses]] = list(poses.values())
     size = _picture_size(points, annotations.size, reading.image_size)
-    times = np.arange(len(frames)) * stride / fps / reading.slow_motion
-    count = round(times[-1] * nearest_standard(fps)) + 1
-    evidence = Evidence.of_points(*_without_repeats(points, times), size, nearest_standard(fps))
-    return Evidence(
-        Timeline(nearest_standard(fps), count, (frames[0] - first) / fps, reading.slow_motion),
-        replace(evidence.recording, cuts=find_cuts(evidence, None)),
-        replace(evidence.track, person=person),
-    )
+    times, rate = np.arange(len(frames)) * stride / fps / reading.slow_motion, nearest_standard(fps)
+    count = round(times[-1] * rate) + 1
+    timeline = Timeline(rate, count, (frames[0] - first) / fps, reading.slow_motion)
+    kept, times = _without_repeats(points[0], times)
+    evidence = Evidence.of_points(points[0, kept], times, size, rate)
+    recording = replace(evidence.recording, cuts=find_cuts(evidence, None))
+    return [
+        Evidence(timeline, recording, replace(Track.of_points(own[kept]), person=person))
+        for own, person in zip(points, numbers)
+    ]
 
 
 def _picture_size(
@@ -138,11 +142,11 @@ def _picture_size(
     )
 
 
-def _without_repeats(points: FloatArray, times: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Returns the points and their times, less those of a video's repeated frames."""
+def _without_repeats(points: FloatArray, times: FloatArray) -> tuple[BoolArray, FloatArray]:
+    """Returns which frames are not a video's repeated ones, and when those were filmed."""
     seen = enough_joints(points[..., 2])
     scale = _SIGNATURE_SIZE / np.median([_size(person) for person in points[seen]])
     repeats = Repeats(lambda frame: scale * frame.image()[:, :2])
     frames = (Frame(time, person.copy) for time, person in zip(times[seen], points[seen]))
     kept = ~seen | np.isin(times, [frame.time for frame in repeats.removed_from(frames)])
-    return points[kept], repeats.filmed_at(times[kept])
+    return kept, repeats.filmed_at(times[kept])

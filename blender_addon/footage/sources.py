@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median_low
 
 from ...core.errors import SolocapError
+from ...core.settings import MOST_PERFORMERS, Reading
 
 _CAMERA_VIDEOS = (".mp4", ".m4v", ".mov", ".mts", ".m2ts", ".mxf", ".avi", ".3gp")
 _OTHER_VIDEOS = (".mkv", ".webm", ".ts", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv", ".gif")
@@ -19,6 +20,7 @@ KEYPOINTS, TAKE = (".json", ".csv"), ".solocap"
 FACE_CURVES = ".csv"  # an output that holds only the face, as Live Link Face writes it
 _LARGEST_FRAME = 2_000_000  # bytes of one frame's keypoints
 _COUNTERS = (10**3, 10**4, 10**5, 10**6)
+_BYSTANDER = 0.1  # of the greatest prominence
 _WRAP = 10  # numbers that may be missing where a counter starts over
 _TENS = 10  # images this far apart are numbered in tens, or by the millisecond
 _LONGEST_GAP = 100  # missing images, unless the sequence has more than that itself
@@ -192,15 +194,22 @@ def image_numbers(names: Sequence[str]) -> list[int]:
     return [frames[number] for number in numbers]
 
 
-def choose_performer(number: int, prominences: Sequence[float]) -> int:
-    """Returns the number of the person to capture, given how prominent each is within the trim.
+def choose_performers(reading: Reading, prominences: Sequence[float]) -> list[int]:
+    """Returns the numbers of the people to capture, given how prominent each is within the trim.
 
     Person 1 is the default, so if they are not in the trim, its most prominent person stands in.
+    Everyone means all but those who are far less prominent, such as passers-by.
     """
-    if not prominences and number == 1:
-        return number
-    if number > len(prominences):
-        raise SolocapError(f"there is no person {number}: {len(prominences)} found")
-    if number == 1 and not prominences[0]:
-        return 1 + prominences.index(max(prominences))
-    return number
+    numbers = list(reading.people or [reading.person])
+    if not prominences and numbers == [1]:
+        return numbers
+    if max(numbers) > len(prominences):
+        raise SolocapError(f"there is no person {max(numbers)}: {len(prominences)} found")
+    if reading.people == ():
+        least = _BYSTANDER * max(prominences)
+        return [number for number, own in enumerate(prominences, 1) if own > least][
+            :MOST_PERFORMERS
+        ]
+    if numbers == [1] and not prominences[0] and not reading.people:
+        return [1 + prominences.index(max(prominences))]
+    return numbers

@@ -31,8 +31,8 @@ def gather(
     progress: Callable[[float], None],
     cores: int,
     details: Collection[str] = DETAILS,
-) -> Evidence:
-    """Returns an input's evidence. Readers load on demand, since the detector's takes time."""
+) -> list[Evidence]:
+    """Returns each performer's evidence. Readers load on demand, since the detector's takes time."""
     if kind_of(source) == "keypoints":
         from ..footage.keypoints import read_keypoints
 
@@ -61,7 +61,7 @@ def capture(
 
     with reading_of(source):
         progress("detection", 0.0)
-        evidence = gather(
+        [evidence] = gather(
             source,
             reading,
             settings.quality,

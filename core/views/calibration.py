@@ -73,7 +73,10 @@ def disagreement(views: Sequence[View], placements: Sequence[Placement]) -> floa
 
 
 def calibrate(
-    views: Sequence[View], placements: Sequence[Placement], free_offsets: Sequence[bool], free_lens: bool
+    views: Sequence[View],
+    placements: Sequence[Placement],
+    free_offsets: Sequence[bool],
+    free_lens: bool,
 ) -> list[Placement]:
     """Refines the views' placements. Of the first, only the lens can change."""
     free = np.ones((len(views), _SIZE), bool)

@@ -22,7 +22,7 @@ from .view import DISTANCE, Placement, View
 _OBSERVED = 10.0  # times the weight, of a head or hand that a view has read from a close crop
 _BELOW = SKELETON.lineage[:, JOINTS] * np.arange(1, len(JOINTS) + 1)
 # (SITES, JOINTS): the joints that say how well a view sees each site. The trunk goes by all.
-_SHOWN_BY = np.where(_BELOW.any(1)[:, None], _BELOW == _BELOW.max(1)[:, None], 1.0)
+_SHOWN_BY = np.where(_BELOW.any(1)[:, None], _BELOW.max(1)[:, None] == _BELOW, 1.0)
 
 
 def fuse(views: Sequence[View], placements: Sequence[Placement]) -> tuple[Evidence, Lifting]:

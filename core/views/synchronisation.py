@@ -1,7 +1,7 @@
 """Finds a view's offset in time, from the motion and from the sound."""
 
 import numpy as np
-from scipy.signal import correlate, correlation_lags, find_peaks
+from scipy.signal import correlate, correlation_lags
 
 from ..geometry.arrays import FloatArray, dot, smooth
 from .view import Placement, View
@@ -28,7 +28,13 @@ def correlations(first: View, view: View) -> tuple[FloatArray, FloatArray, Float
     (one, one_seen), (other, other_seen) = _motion(first, rate), _motion(view, rate)
 
     def summed(a: FloatArray, b: FloatArray) -> FloatArray:
-        return np.sum([correlate(*pair, method="fft") for pair in zip(np.atleast_2d(a.T), np.atleast_2d(b.T))], 0)
+        return np.sum(
+            [
+                correlate(*pair, method="fft")
+                for pair in zip(np.atleast_2d(a.T), np.atleast_2d(b.T))
+            ],
+            0,
+        )
 
     level = summed(*(each[..., 0] + 1j * each[..., 1] for each in (one, other)))
     product = abs(level) + summed(one[..., 2], other[..., 2])

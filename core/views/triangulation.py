@@ -26,7 +26,9 @@ class Triangulation:
     joints: FloatArray  # (frames, JOINTS, 3)
     covariances: FloatArray  # (frames, JOINTS, 3, 3), within the pose
     centre_covariance: FloatArray  # (frames, 3, 3)
-    trust: FloatArray  # (views, frames, JOINTS), 0..1: how well each view agrees, with its own sides
+    trust: (
+        FloatArray  # (views, frames, JOINTS), 0..1: how well each view agrees, with its own sides
+    )
 
 
 def triangulate(estimates: Sequence[Estimate]) -> Triangulation:
@@ -67,7 +69,8 @@ def _outvoted(estimates: Sequence[Estimate]) -> list[Estimate]:
         every = np.tile(part, (len(sided[0]), 1))
         gains = np.array(
             [
-                _EXCHANGED * _cost(own, others, part) - _cost(own.with_sides_exchanged(every), others, part)
+                _EXCHANGED * _cost(own, others, part)
+                - _cost(own.with_sides_exchanged(every), others, part)
                 for own, others in ((sided[v], sided[:v] + sided[v + 1 :]) for v in views)
             ]
         )

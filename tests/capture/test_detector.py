@@ -92,7 +92,7 @@ def test_the_background_shows_how_the_camera_turned(degrees_a_frame):
         image[60:340, left : left + 100] = wall[:280, :100]
         steps.append(
             tracker.follow(
-                image, np.array([[left, 60], [left + 100, 60], [left + 100, 340], [left, 340]])
+                image, np.array([[[left, 60], [left + 100, 60], [left + 100, 340], [left, 340]]])
             )[0]
         )
     assert np.degrees(rot.angle(camera_rotations(np.array(steps), lens)[-1] @ turn)) < 0.3
@@ -101,7 +101,7 @@ def test_the_background_shows_how_the_camera_turned(degrees_a_frame):
 def test_edges_are_found_except_on_the_performer():
     image = np.zeros((480, 640, 3), "u1")
     image[50:400, 100:140] = image[100:300, 450:470] = 255
-    edges = find_edges(image, np.array([[440, 100], [480, 300], [440, 300], [480, 100]]))
+    edges = find_edges(image, np.array([[[440, 100], [480, 300], [440, 300], [480, 100]]]))
     tall = edges[abs(edges[:, 0, 1] - edges[:, 1, 1]) > 100]
     assert sorted(tall[:, 0, 0]) == pytest.approx([100, 140], abs=1)
 

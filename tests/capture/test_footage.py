@@ -42,7 +42,7 @@ class Reel:
 
 
 def seen(footage, quality="standard", **reading):
-    return extract_evidence(footage, Reading(**reading), quality, lambda _: None)
+    return extract_evidence(footage, Reading(**reading), quality, lambda _: None)[0]
 
 
 @pytest.fixture(scope="module")

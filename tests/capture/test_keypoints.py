@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import puppet
-from solocap.blender_addon.footage.keypoints import read_keypoints
+from solocap.blender_addon.footage.keypoints import read_keypoints as read_everyone
 from solocap.blender_addon.footage.sources import clips_in
 from solocap.blender_addon.jobs.pipeline import capture
 from solocap.core.errors import SolocapError
@@ -23,6 +23,11 @@ READING = Reading(30, puppet.SIZE)
 COCO = [11, 13, 15, 5, 7, 9, 12, 14, 16, 6, 8, 10]
 BODY_25 = [12, 13, 14, 5, 6, 7, 9, 10, 11, 2, 3, 4]
 COCO_18 = [11, 12, 13, 5, 6, 7, 8, 9, 10, 2, 3, 4]
+
+
+def read_keypoints(source, reading):
+    [evidence] = read_everyone(source, reading)
+    return evidence
 
 
 def laid_out(person, places, count):

@@ -73,7 +73,7 @@ def _take_of(source: Path) -> Take:
 
 @cache
 def evidence_of(source: Path, fps: float = KEYPOINT_FPS) -> Evidence:
-    return gather(source, Reading(fps), "standard", lambda _: None, 1, ())
+    return gather(source, Reading(fps), "standard", lambda _: None, 1, ())[0]
 
 
 def table(header: Sequence[str], rows: Mapping[str, Any]) -> str:

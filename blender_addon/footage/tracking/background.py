@@ -1,5 +1,7 @@
 """Follows the background, whose motion is the camera's."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -27,14 +29,15 @@ class BackgroundTracker:
         self._to_key = np.eye(3)
         self.lost = False  # the last image's background could not be matched to the one before
 
-    def follow(self, image: IntArray, performer: FloatArray | None) -> tuple[FloatArray, float]:
-        """Returns the homography from this image's pixels to the last one's, avoiding `performer`.
+    def follow(self, image: IntArray, performers: Sequence[FloatArray]) -> tuple[FloatArray, float]:
+        """Returns the homography from this image's pixels to the last one's.
 
-        It also returns how much the whole picture changed, from 0 to 1.
+        It avoids the keypoints of the `performers`. It also
+        returns how much the whole picture changed, from 0 to 1.
         """
         scale = _SIDE / max(image.shape)
         grey = _grey_at(image, scale)
-        free = _background_mask(performer, scale, grey.shape)
+        free = _background_mask(performers, scale, grey.shape)
         change = 0.0 if self._before is None else cv2.mean(cv2.absdiff(grey, self._before))[0] / 255
         to_key = self._measure(grey, free)
         self.lost = to_key is None
@@ -83,12 +86,12 @@ def _grey_at(image: IntArray, scale: float) -> IntArray:
 
 
 def _background_mask(
-    performer: FloatArray | None, scale: float, shape: tuple[int, ...]
+    performers: Sequence[FloatArray], scale: float, shape: tuple[int, ...]
 ) -> IntArray:
-    """Returns a mask of the scaled picture: 1 away from the performer and the borders."""
+    """Returns a mask of the scaled picture: 1 away from the performers and the borders."""
     free = np.zeros(shape, "u1")
     free[4:-4, 4:-4] = 1
-    if performer is not None:
+    for performer in performers:
         outline = cv2.convexHull((performer * scale).astype("i4"))
         cv2.fillConvexPoly(free, outline, (0,))
         margin = int(0.25 * scale * np.ptp(performer, axis=0).max()) + 8
@@ -96,8 +99,8 @@ def _background_mask(
     return free
 
 
-def find_edges(image: IntArray, performer: FloatArray | None) -> FloatArray:
-    """Returns the ends (edges, 2, 2) of the longest line segments away from `performer`."""
+def find_edges(image: IntArray, performers: Sequence[FloatArray]) -> FloatArray:
+    """Returns the ends (edges, 2, 2) of the longest line segments away from `performers`."""
     scale = min(_EDGE_SIDE / max(image.shape), 1.0)
     grey = _grey_at(image, scale)
     found = cv2.createLineSegmentDetector().detect(grey)[0]
@@ -105,7 +108,7 @@ def find_edges(image: IntArray, performer: FloatArray | None) -> FloatArray:
     column, row = edges.mean(1).clip(0, np.array(grey.shape[::-1]) - 1).astype(int).T
     lengths = (
         length(edges[:, 1] - edges[:, 0])
-        * _background_mask(performer, scale, grey.shape)[row, column]
+        * _background_mask(performers, scale, grey.shape)[row, column]
     )
     longest = np.argsort(-lengths)[:_MOST_EDGES]
     long_enough: BoolArray = lengths[longest] > _SHORTEST_EDGE * max(grey.shape)

@@ -1,6 +1,6 @@
 """Finds and numbers the people in footage, by their colours in a few frames spread over it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, groupby, takewhile
@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ....core.errors import SolocapError
-from ....core.evidence.keypoints import KEYPOINTS
-from ....core.geometry.arrays import FloatArray, IntArray, length
+from ....core.evidence.keypoints import JOINT_KEYPOINTS, KEYPOINTS
+from ....core.geometry.arrays import FloatArray, IntArray, centred, length
 from ....core.settings import WHOLE
 from ..detectors.detector import Box, Detection, Detector
 from ..readers.frames import Footage, Frame
@@ -27,6 +27,8 @@ _TRIM_SLACK_S = 0.1
 _SAME_PLACE = 0.1  # of a body's crop
 _CENTRAL = 0.3  # of the picture, around its middle
 _PORTRAIT = 160  # pixels
+_SMALL = 0.35  # of the greatest prominence in any frame, under which someone is in the background
+_POSTER = 0.006  # of a body's crop, by which no living body's joints differ between samples
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Appearance:
     descriptor: FloatArray  # as `describe` gives it
     prominence: float
     portrait: IntArray  # RGB bytes, square
+    pose: FloatArray  # (JOINTS, 2), from their centre, in sides of the crop
+    reflected: bool = False
 
     def repeats(self, other: "Appearance") -> bool:
         """Whether both are the same detection. Someone who is partly hidden can be found twice."""
@@ -59,7 +63,21 @@ class Person:
 
     def prominence_in(self, trim: tuple[float, float]) -> float:
         start, end = trim[0] - _TRIM_SLACK_S, trim[1] + _TRIM_SLACK_S
-        return sum(each.prominence for each in self.appearances if start <= each.time <= end)
+        total = sum(each.prominence for each in self.appearances if start <= each.time <= end)
+        return total / 100 if self.is_poster else total
+
+    @property
+    def is_poster(self) -> bool:
+        """Whether the pose never changes, as that of a picture or a statue."""
+        poses = np.array([each.pose for each in self.appearances])
+        return len(poses) > 2 and bool(length(poses - np.median(poses, 0)).mean() < _POSTER)
+
+
+def is_performer(person: Person, people: Sequence[Person]) -> bool:
+    """Whether someone is neither a reflection, a poster, nor small in the background."""
+    best = max(each.appearances[0].prominence for each in people)
+    reflected = np.mean([each.reflected for each in person.appearances]) > 0.5
+    return not (reflected or person.is_poster) and person.appearances[0].prominence > _SMALL * best
 
 
 def prominence(body: Detection, image: IntArray) -> float:
@@ -151,9 +169,8 @@ def _appearances(detector: Detector, frames: Iterable[Frame]) -> Iterator[Appear
         seen: list[Appearance] = []
         for body in bodies or bodies_in(detector, image, unusual_regions(image)):
             descriptor, portrait = describe(image, body.pixels), _portrait(image, body)
-            new = Appearance(
-                frame.time, body.next_box, descriptor, prominence(body, image), portrait
-            )
+            box, pose = body.next_box, centred(body.pixels[JOINT_KEYPOINTS]) / body.next_box.side
+            new = Appearance(frame.time, box, descriptor, prominence(body, image), portrait, pose)
             seen += [] if any(map(new.repeats, seen)) else [new]
         yield from (_behind_original(each, seen) for each in seen)
 
@@ -166,7 +183,7 @@ def _behind_original(one: Appearance, frame: list[Appearance]) -> Appearance:
         if (ratio := one.next_box.side / other.next_box.side) < _REFLECTED_SIZE
         and similarity(one.descriptor, other.descriptor[None]) > _REFLECTED
     ]
-    return replace(one, prominence=min([one.prominence, *limits]))
+    return replace(one, prominence=min([one.prominence, *limits]), reflected=bool(limits))
 
 
 def _portrait(image: IntArray, body: Detection) -> IntArray:
@@ -204,15 +221,17 @@ _PALETTE = np.stack(np.meshgrid(range(5), range(-2, 3), range(-2, 3)), -1).resha
 _PALETTE = _PALETTE + np.array([18, 128, 128]) / _STEP
 
 
-def describe(image: IntArray, pixels: FloatArray) -> FloatArray:
+def describe(image: IntArray, pixels: FloatArray, hidden: IntArray | None = None) -> FloatArray:
     """Returns a body's appearance descriptor: a colour histogram for each of its parts.
 
-    Its shape is (parts, colours). Each row has length 1, or 0 for a part outside the picture.
+    Its shape is (parts, colours). Each row has length 1, or 0 for a part that is outside the
+    picture or under the mask `hidden`.
     """
     spots = (_WEIGHTS @ pixels[_CORNERS]).astype(int)
     size = np.array(image.shape[1::-1])
     inside = ((spots >= 0) & (spots < size)).all(-1)
     columns, rows = np.moveaxis(spots.clip(0, size - 1), -1, 0)
+    inside &= True if hidden is None else hidden[rows, columns] == 0
     colours = cv2.cvtColor(image[rows, columns], cv2.COLOR_RGB2Lab) / _STEP
     nearness = 3 * (2 * colours @ _PALETTE.T - (_PALETTE**2).sum(1))
     shares = np.exp(nearness - nearness.max(-1, keepdims=True))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ....core.evidence.keypoints import KEYPOINTS
-from ....core.geometry.arrays import IntArray, length
+from ....core.geometry.arrays import BoolArray, IntArray, length
 from ..detectors.detector import Box, Detection, Detector
 
 _LEAST_SCORE = 0.55  # the score that a newly found body needs; furniture reaches 0.4
@@ -31,6 +31,14 @@ def body_score(body: Detection, image: IntArray) -> float:
 
 def same_body(one: Detection, other: Detection) -> bool:
     return bool(length(one.pixels - other.pixels)[_BUST].mean() < _SAME_BODY * one.next_box.side)
+
+
+def covered(body: Detection, hidden: IntArray | None) -> BoolArray:
+    """Marks the keypoints that lie under a mask of the picture."""
+    if hidden is None:
+        return np.zeros(len(body.pixels), bool)
+    columns, rows = body.pixels.astype(int).clip(0, np.array(hidden.shape[::-1]) - 1).T
+    return hidden[rows, columns] > 0
 
 
 def detect_refined(detector: Detector, image: IntArray, box: Box) -> Detection | None:
