@@ -62,7 +62,7 @@ def _mean(points: FloatArray, precisions: FloatArray, axis: int) -> FloatArray:
 def _outvoted(estimates: Sequence[Estimate]) -> list[Estimate]:
     """The estimates, with left and right exchanged wherever the other views clearly say so.
 
-    Two views alone gain alike, whichever of them is changed. Then the one that is less sure gives in.
+    Two views alone gain alike, whichever of them is changed. Then the less sure one gives in.
     """
     sided, views = list(estimates), range(len(estimates))
     for part in _PARTS:
