@@ -1,0 +1,1 @@
+"""The stages that a capture is put together from."""
