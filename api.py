@@ -32,7 +32,7 @@ def capture(
     scheduler: str | None = None,
     **options: Any,
 ) -> list[Outcome]:
-    """Captures as `solocap capture` does, and returns an outcome for each clip, in order.
+    """Captures as `solocap capture` does, and returns each clip's outcomes, one a performer.
 
     The work is done in other processes, so a Blender scene that is open stays as it is.
     """
@@ -54,9 +54,9 @@ def capture(
         checked("scheduler", str | None, scheduler),
     )
     with handling_signals():
-        outcomes = run_batch(planned, workers, address, False, lambda *_: None)
-        done = {outcome.output: outcome for outcome in outcomes}
-    return [done[job.output] for job in planned]
+        finished = run_batch(planned, workers, address, False, lambda *_: None)
+        done = {job.output: outcomes for job, outcomes in finished}
+    return [outcome for job in planned for outcome in done[job.output]]
 
 
 def read_take(path: _Name) -> "Take":

@@ -53,18 +53,20 @@ def _capture(given: dict[str, Any]) -> int:
     name = readable(jobs[0].source.name) if len(jobs) == 1 else f"{len(jobs)} clips"
     bar = tqdm(desc=name, total=len(jobs), bar_format=_BAR, leave=False, disable=None)
 
-    def progress(job: Job | Outcome, stage: str, share: float) -> None:
+    def progress(job: Job, stage: str, share: float) -> None:
         bar.set_postfix_str(stage, refresh=False)
         bar.update(share - shares.get(job.output, 0))
         shares[job.output] = share
 
     with bar, counting(outcomes, len(jobs)):
-        for outcome in run_batch(jobs, given.get("jobs"), given.get("scheduler"), True, progress):
-            outcomes.append(outcome)
-            progress(outcome, "", 1)
-            say(outcome.line(), sys.stderr if outcome.error else sys.stdout)
-            if outcome.warning:
-                warn(f"{outcome.source}: {outcome.warning}")
+        for job, own in run_batch(jobs, given.get("jobs"), given.get("scheduler"), True, progress):
+            outcomes += own
+            progress(job, "", 1)
+            for outcome in own:
+                say(outcome.line(), sys.stderr if outcome.error else sys.stdout)
+                if outcome.warning:
+                    who = f"person {outcome.person}: " if outcome.person else ""
+                    warn(f"{outcome.source}: {who}{outcome.warning}")
     if report:
         write_report(outcomes, report, overwrite)
     return int(any(outcome.error for outcome in outcomes))

@@ -58,6 +58,10 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def people(text: str) -> list[int] | str:
+    return text if text == "all" else [whole_number(each) for each in text.split(",")]
+
+
 def smoothing(text: str) -> dict[str, float]:
     part, _, amount = text.rpartition("=")
     if part and part not in PARTS:
@@ -128,9 +132,23 @@ def _capture() -> _Parser:
     )
     add(
         "--person",
-        type=whole_number,
+        type=people,
         metavar="N",
-        help="as `solocap people` numbers them (default: 1)",
+        help="as `solocap people` numbers them; several, as in 1,3; or all (default: 1)",
+    )
+    add(
+        "--view",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="the same performance from another camera; may be repeated",
+    )
+    add(
+        "--view-offset",
+        type=number_or_auto,
+        action="append",
+        metavar="SECONDS",
+        help="of the input, at which each view starts (default: auto, from sound and motion)",
     )
     add("--mirror", action="store_true", help="exchange left and right, as for a selfie")
 
@@ -159,8 +177,9 @@ def _capture() -> _Parser:
     add(
         "--rig",
         type=Path,
+        action="append",
         metavar="FILE",
-        help="your character: a .blend, .fbx, .glb, .vrm or .bvh file",
+        help="your character: a .blend, .fbx, .glb, .vrm or .bvh file; once, or once a person",
     )
     add(
         "--skeleton",

@@ -35,7 +35,7 @@ def counting(outcomes: list[Outcome], total: int) -> Iterator[None]:
     """Has a batch say how far it got, if a signal stops it."""
 
     def announce() -> None:
-        done = sum(not outcome.error for outcome in outcomes)
+        done = len({outcome.source for outcome in outcomes if not outcome.error})
         line = f"solocap: stopped with {done} of {total} clips done; run it again to go on\n"
         os.write(STDERR, line.encode())  # the signal may have come in the middle of a print
 

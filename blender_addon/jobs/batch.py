@@ -15,10 +15,11 @@ from ...core.settings import check_range
 from ...core.storage.records import from_plain
 from .child import POLL_S, Child, kept_child
 from .clip import run_job
-from .job import Job, Outcome
+from .job import Job, Options, Outcome
 
 # Is told the job, the stage under way, and the share of the job that is done.
 Progress = Callable[[Job, str, float], None]
+Finished = tuple[Job, list[Outcome]]  # an outcome for each performer
 _USUAL_WORKERS = 4  # at most: each may take a gigabyte
 _CONNECT_S = 15
 _NO_WORKERS_S = 20  # that a cluster has to start a worker, or to replace its last
@@ -30,8 +31,8 @@ def cores() -> int:
 
 def run_batch(
     jobs: Sequence[Job], workers: int | None, scheduler: str | None, here: bool, progress: Progress
-) -> Iterator[Outcome]:
-    """Yields each job's outcome as it ends. With `here`, a lone worker is this process."""
+) -> Iterator[Finished]:
+    """Yields each job and its outcomes as it ends. With `here`, a lone worker is this process."""
     check_range("the number of jobs", workers, (1, 256))
     if scheduler:
         return _on_cluster(jobs, scheduler)
@@ -39,19 +40,19 @@ def run_batch(
     jobs = [replace(job, cores=max(cores() // workers, 1)) for job in jobs]
     if workers > 1 or not here:
         return _in_children(jobs, workers, progress)
-    return (run_job(job, partial(progress, job)) for job in jobs)
+    return ((job, run_job(job, partial(progress, job))) for job in jobs)
 
 
-def _outcome(child: Child, job: Job, progress: Progress) -> Outcome | None:
-    """Returns the outcome, or None while the job is under way. A child that has died fails it."""
+def _outcomes(child: Child, job: Job, progress: Progress) -> list[Outcome]:
+    """Returns the outcomes, or none while the job is under way. A child that has died fails it."""
     try:
         result = child.poll(partial(progress, job))
     except SolocapError as error:
-        return Outcome.failure(job, str(error))
-    return result and from_plain(Outcome, result)
+        return [Outcome.failure(job, str(error))]
+    return [from_plain(Outcome, each) for each in result or ()]
 
 
-def _in_children(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[Outcome]:
+def _in_children(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[Finished]:
     """Runs the jobs in a pool of worker processes, and replaces any that dies."""
     waiting = deque(jobs)
     running: dict[Child, Job] = {}
@@ -66,28 +67,28 @@ def _in_children(jobs: Sequence[Job], workers: int, progress: Progress) -> Itera
                 start(Child(waiting[0].needs_blender))
             time.sleep(POLL_S)
             for child, job in list(running.items()):
-                if outcome := _outcome(child, job, progress):
+                if outcomes := _outcomes(child, job, progress):
                     if waiting and child.process.poll() is None:
                         start(child)
                     else:
                         child.close()
                         del running[child]
-                    yield outcome
+                    yield job, outcomes
     finally:
         for child in running:
             child.close()
 
 
-def _on_worker(job: Job) -> Outcome:
+def _on_worker(job: Job) -> list[Outcome]:
     """Runs a Dask task's job in a child process, because bpy needs a process's main thread."""
     child = kept_child(needs_blender=True)
     child.send("capture", job)
-    while not (outcome := _outcome(child, job, lambda *_: None)):
+    while not (outcomes := _outcomes(child, job, lambda *_: None)):
         time.sleep(POLL_S)
-    return outcome
+    return outcomes
 
 
-def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
+def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Finished]:
     try:
         import distributed
     except ImportError as error:
@@ -101,7 +102,7 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
         staffed = time.monotonic()
         while runs and time.monotonic() - staffed < _NO_WORKERS_S:
             for run in [run for run in runs if run.done()]:
-                yield _from_cluster(run, runs.pop(run))
+                yield (job := runs.pop(run)), _from_cluster(run, job)
             time.sleep(0.2 * bool(runs))
             with suppress(OSError):  # a scheduler that has gone has no workers either
                 staffed = time.monotonic() if client.nthreads() else staffed
@@ -111,20 +112,27 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
         )
         if len(runs) == len(jobs):
             raise SolocapError(cause)
-        yield from (Outcome.failure(job, f"{job.source}: {cause}") for job in runs.values())
+        for job in runs.values():
+            yield job, [Outcome.failure(job, f"{job.source}: {cause}")]
 
 
-def _from_cluster(run: Any, job: Job) -> Outcome:
+def _from_cluster(run: Any, job: Job) -> list[Outcome]:
     try:
-        return replace(run.result(), source=job.source, output=job.output)
+        outcomes = run.result()
     except Exception as error:
-        return Outcome.failure(job, f"{job.source}: the cluster lost it ({error!r:.200})")
+        return [Outcome.failure(job, f"{job.source}: the cluster lost it ({error!r:.200})")]
+    return [
+        replace(each, source=job.source, output=job.output.with_name(each.output.name))
+        for each in outcomes
+    ]
 
 
 def _from_anywhere(job: Job) -> Job:
-    def absolute(record: object) -> dict:
-        return {
-            name: path.absolute() for name, path in vars(record).items() if isinstance(path, Path)
-        }
+    def absolute(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(absolute, value))
+        if isinstance(value, Job | Options):
+            return replace(value, **{name: absolute(each) for name, each in vars(value).items()})
+        return value.absolute() if isinstance(value, Path) else value
 
-    return replace(job, options=replace(job.options, **absolute(job.options)), **absolute(job))
+    return absolute(job)

@@ -8,7 +8,17 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from ...core.errors import SolocapError
-from ...core.settings import PARTS, Keying, Reading, Settings, Smoothing, check_choice
+from ...core.settings import (
+    MOST_PERFORMERS,
+    MOST_VIEWS,
+    PARTS,
+    Keying,
+    Reading,
+    Settings,
+    Smoothing,
+    check_choice,
+    check_range,
+)
 from ...core.storage.records import checked
 from ..footage.sources import FACE_CURVES, TAKE
 from ..scene.formats import Export
@@ -17,8 +27,11 @@ from ..system.libraries import explaining_imports
 
 # Is told the stage under way, and the share of the job that is done.
 Progress = Callable[[str, float], None]
+BLEND = ".blend"
 SKELETONS = ("performer", "standard")
 USE_LESS_MEMORY = "trim it, or run fewer clips at a time"
+_DERIVED = ("given", "people", "other_rigs")  # fields that no option has the name of
+_DAY = 86_400  # seconds
 _GROUPS = {"reading": Reading, "settings": Settings, "keying": Keying, "export": Export}
 
 
@@ -38,31 +51,61 @@ class Options:
     rig: Path | None = None
     armature: str | None = None
     bone_map: Path | None = None
+    other_rigs: tuple[
+        Path, ...
+    ] = ()  # of the performers after the first; if none, they share `rig`
     skeleton: str = "performer"
+    view: tuple[Path, ...] = ()  # the footage of further cameras
+    view_offset: tuple[float | None, ...] = ()  # footage seconds at which each of them starts
     given: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_choice("the skeleton", self.skeleton, SKELETONS)
         if not self.rig and (self.armature or self.bone_map):
             raise SolocapError("--armature and --bone-map need a --rig")
+        check_range("the number of views", len(self.view), (0, MOST_VIEWS))
+        if len(self.view_offset) not in (0, len(self.view)):
+            raise SolocapError("give one --view-offset for each --view; `auto` has it found")
+        for offset in self.view_offset:
+            check_range("a view's offset", offset, (-_DAY, _DAY), " seconds")
+        people = self.reading.people
+        if self.other_rigs and people != () and len(people or [1]) != len(self.rigs):
+            raise SolocapError("give one --rig, or one for each person that --person names")
+
+    @property
+    def rigs(self) -> list[Path]:
+        return [self.rig, *self.other_rigs] if self.rig else []
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that are read besides the clip."""
+        return [*self.rigs, *filter(None, [self.bone_map]), *self.view]
+
+    def for_performer(self, index: int) -> "Options":
+        """Returns the options with this performer's rig. The armature and map are the first's."""
+        rig = self.rigs[index] if self.other_rigs else self.rig
+        own = self if rig == self.rig else replace(self, armature=None, bone_map=None)
+        return replace(own, rig=rig, other_rigs=())
 
     @classmethod
     def types(cls) -> dict[str, Any]:
         """Returns the type of each option that `of` takes."""
         found = {k: v for kind in (*_GROUPS.values(), cls) for k, v in get_type_hints(kind).items()}
-        return {name: hint for name, hint in found.items() if name not in (*_GROUPS, "given")}
+        return {name: hint for name, hint in found.items() if name not in (*_GROUPS, *_DERIVED)}
 
     @classmethod
     def of(cls, **given: Any) -> "Options":
         """Builds options from the fields of all their groups. An engine brings its own defaults.
 
-        `smoothing` is one amount for all parts, or a dict of some.
+        `smoothing` is one amount for all parts, or a dict of some. `person` and `rig` may be lists,
+        and `person` may be "all".
         """
         types = cls.types()
         if unknown := given.keys() - types:
             raise SolocapError(f"{min(unknown)!r} is no option; there are {', '.join(types)}")
         parts = _smoothing(given.pop("smoothing", {}))
-        given = {name: checked(name, types[name], value) for name, value in given.items()}
+        several = _people(given) | _rigs(given)
+        given = several | {name: checked(name, types[name], value) for name, value in given.items()}
         if given.get("rig") and given.get("skeleton"):
             raise SolocapError("give either a --rig or a --skeleton")
         named = tuple(sorted({*(vars(Reading()) | vars(Settings())).keys() & given, *parts}))
@@ -101,6 +144,26 @@ def _flat(reading: Reading, settings: Settings) -> dict[str, Any]:
     return vars(values.pop("smoothing")) | values
 
 
+def _people(given: dict[str, Any]) -> dict[str, Any]:
+    """Takes `person` out of the options if it stands for several, and returns `people` for it."""
+    if not isinstance(person := given.get("person"), list | tuple) and person != "all":
+        return {}
+    del given["person"]
+    if person == "all":
+        return {"people": ()}
+    if not (people := checked("person", tuple[int, ...], person)):
+        raise SolocapError("person must name somebody")
+    return {"people": people} if len(people) > 1 else {"person": people[0]}
+
+
+def _rigs(given: dict[str, Any]) -> dict[str, Any]:
+    """Takes `rig` out of the options if it is a list, and returns it and `other_rigs`."""
+    if not isinstance(given.get("rig"), list | tuple):
+        return {}
+    rigs = checked("rig", tuple[Path, ...], given.pop("rig"))
+    return {"rig": rigs[0], "other_rigs": rigs[1:]} if rigs else {}
+
+
 def _smoothing(given: Any) -> dict[str, float]:
     if isinstance(given, Real):
         given = dict.fromkeys(PARTS, given)
@@ -123,10 +186,35 @@ class Job:
     take: Path | None = None  # where the take is kept as well
     preview: Path | None = None
     cores: int = 1
+    seconds: float = 0.0  # of the take, from which two identities are swapped
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in (self.take, self.preview, self.output) if path]
+        """The files that it may write. Who is among "everyone" is known only from the footage."""
+        if (people := self.options.reading.people) is None:
+            return [path for path in (self.take, self.preview, self.output) if path]
+        parts = (self.for_person(number) for number in people or range(1, MOST_PERFORMERS + 1))
+        return list(dict.fromkeys(path for part in parts for path in part.files))
+
+    def for_person(self, number: int, index: int = 0) -> "Job":
+        """Returns the part of the job for the performer at this `index`, with their own files.
+
+        The files of several performers are numbered, except a .blend, which holds them all.
+        """
+        if self.options.reading.people is None:
+            return self
+
+        def numbered(path: Path) -> Path:
+            return path if path.suffix.lower() == BLEND else path.with_stem(f"{path.stem}_{number}")
+
+        options = self.options.for_performer(index)
+        return replace(
+            self,
+            options=replace(options, reading=replace(options.reading, person=number, people=None)),
+            output=numbered(self.output),
+            take=self.take and numbered(self.take),
+            preview=self.preview and numbered(self.preview),
+        )
 
     @property
     def needs_blender(self) -> bool:
@@ -145,7 +233,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one job went. It is also the clip's entry in a report."""
+    """How one job went for one performer. It is also the clip's entry in a report."""
 
     source: Path
     output: Path
@@ -159,6 +247,7 @@ class Outcome:
     unseen: tuple[Span, ...] = ()  # a limb, or without one the whole performer
     cuts: tuple[int, ...] = ()
     warning: str | None = None  # what is poor about it, and what to do
+    person: int | None = None  # the performer's number, if several were captured
 
     @classmethod
     def failure(cls, job: Job, error: str) -> "Outcome":
@@ -183,7 +272,8 @@ class Outcome:
             return f"{self.output}: skipped, made already from the same input and settings"
         loop = "" if self.loop_speed is None else f", a loop at {self.loop_speed:.2f} m/s"
         frames = f"{self.frames} frame{'s' * (self.frames != 1)}"
-        return f"{self.output}: {frames} at {self.fps:.5g} fps{loop}"
+        who = f"person {self.person}, " if self.person else ""
+        return f"{self.output}: {who}{frames} at {self.fps:.5g} fps{loop}"
 
 
 @contextmanager

@@ -12,13 +12,13 @@ from ...core.settings import Keying
 from ...core.take.take import Take
 from ..scene.armature import activate, object_mode
 from ..scene.export import export, save_blend
-from ..scene.rig_files import open_empty, open_rig
+from ..scene.rig_files import append_takes, open_empty, open_rig
 from ..scene.rigs import read_target
 from ..scene.sampling import played_frames
 from ..scene.stored import Record, remove_data
 from ..scene.takes import Keyed, add_take, new_rig, scene_rate
 from ..system.files import identity, readable, reading_of
-from .job import Options
+from .job import BLEND, Options
 
 
 def read_corrections(path: Path | None) -> dict[str, str | None]:
@@ -56,18 +56,18 @@ class OutputScene:
 
     def keying(self, take: Take, output: Path) -> Keying:
         """Returns the keying with its rate. A rig's own .blend keeps its rate, for its actions."""
-        theirs = all(p and p.suffix.lower() == ".blend" for p in (self._options.rig, output))
+        theirs = all(p and p.suffix.lower() == BLEND for p in (self._options.rig, output))
         rate = scene_rate(bpy.context.scene) if theirs else take.timeline.fps
         return replace(self._options.keying, rate=self._options.keying.rate or rate)
 
-    def key(self, take: Take, source: Path, keying: Keying) -> Keyed:
+    def key(self, take: Take, source: Path, keying: Keying, person: int | None) -> Keyed:
         """Makes the take the rig's action, and the scene as long as it."""
         context, scene, options = bpy.context, bpy.context.scene, self._options
         if keying.rate and keying.rate != scene_rate(scene):
             scene.render.fps = round(keying.rate)
             scene.render.fps_base = round(keying.rate) / keying.rate
         own = not self._rig and options.skeleton == "performer"
-        self._clip = readable(source.stem)
+        self._clip = readable(source.stem) + (f"_{person}" if person else "")
         self._rig = self._rig or new_rig(context, take, self._clip, keying, standard=not own)
         record = Record(
             self._clip,
@@ -86,7 +86,9 @@ class OutputScene:
 
     def write(self, path: Path) -> str:
         """Saves or exports the scene, and returns the export's warning or an empty string."""
-        if path.suffix.lower() == ".blend":
+        if path.suffix.lower() == BLEND:
+            if path.exists():  # it holds the other performers
+                append_takes(path, self._clip.rpartition("_")[0])
             save_blend(path)
             return ""
         remove_data(self._rig.animation_data.action)  # or every evaluation would copy it

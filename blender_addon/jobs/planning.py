@@ -109,7 +109,7 @@ def plan(
         raise SolocapError(
             f"{output}: the output must be a folder, or end in .{kind or ', .'.join(OUTPUTS)}"
         )
-    others = [each for each in (options.rig, options.bone_map, preview, report) if each]
+    others = [each for each in (*options.inputs, preview, report) if each]
     others += [] if to_folder else [path, *[path.with_suffix(TAKE)] * keep_takes]
     found = _find(inputs, path if to_folder else None, others)
     sources = found.clips
@@ -121,6 +121,8 @@ def plan(
         raise SolocapError(
             f"{sources[0]} and {sources[1]} would both be written to {path}; give a folder"
         )
+    if options.view and len(sources) > 1:
+        raise SolocapError("--view takes one input, whose performance it shows")
     if preview and (len(sources) > 1 or preview.suffix.lower() != ".mp4"):
         raise SolocapError(f"{preview}: --preview takes one input, and writes an .mp4 file")
     jobs = []
@@ -181,7 +183,7 @@ def _check_outputs(written: Sequence[tuple[Path, str]], found: Inputs, options: 
     A file that lies among the inputs counts as one, unless an earlier run made it by this recipe.
     """
     read = {identity(path) for path in (*found.clips, *found.frames)}
-    read |= {identity(path) for path in (options.rig, options.bone_map) if path}
+    read |= set(map(identity, options.inputs))
     beside = {identity(path) for path in found.left_out if path.suffix.lower() not in _EXPORTS}
     folders = {identity(p) for p in {p for path, _ in written for p in real_path(path).parents}}
     earlier: dict[Hashable, Path] = {}
@@ -199,7 +201,7 @@ def _check_outputs(written: Sequence[tuple[Path, str]], found: Inputs, options: 
 def _has_keying(options: Options) -> bool:
     """Whether any option is for a file with keys in it. The trim is for the footage too."""
     plain = Options(options.reading, options.settings, Keying(trim=options.keying.trim))
-    return replace(options, given=()) != plain
+    return replace(options, given=(), view=(), view_offset=()) != plain
 
 
 def _names(sources: list[Path]) -> list[str]:

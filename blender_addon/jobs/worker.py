@@ -61,9 +61,10 @@ def serve() -> NoReturn:
 def perform(task: str, job: Job, progress: Progress) -> Any:
     """Does a task in this process, and loads only the libraries that it needs.
 
-    "capture" is a clip's whole job. The others write `job.output`: a "take" from the source, the
-    take after a "resolve", "portraits" of the source's people, or a "preview" or "backdrop" of
-    `job.take`.
+    "capture" is a clip's whole job. The others write `job.output`, or files named after it: the
+    "takes" of the source's performers, the take after a "resolve", `job.take` after "add_views",
+    it and the source after a "swap", "portraits" of the source's people, or a "preview" or
+    "backdrop" of `job.take`.
     """
     if task == "capture":
         from .clip import run_job
@@ -78,14 +79,15 @@ def perform(task: str, job: Job, progress: Progress) -> Any:
 
         return write_backdrop(job, progress)
 
-    from .pipeline import read_take, solved_again, take_of, write_take
+    from . import pipeline
 
     if task == "preview" and job.take:
         from .previews import write_preview
 
-        write_preview(read_take(job.take), job.source, job.options.reading.fps, job.output)
-    elif task == "resolve":
-        write_take(solved_again(read_take(job.source), job.options.settings), job.output)
-    else:
-        write_take(take_of(job, progress), job.output)
-    return job.output
+        write_preview(pipeline.read_take(job.take), job.source, job.options.reading.fps, job.output)
+        return job.output
+    takes = pipeline.TASKS[task](job, progress)
+    paths = [job.output.with_stem(f"{job.output.stem}{at}") for at in range(len(takes))]
+    for take, path in zip(takes, paths):
+        pipeline.write_take(take, path)
+    return paths

@@ -8,9 +8,11 @@ from ...core.errors import SolocapError
 from ..system.files import reading_of
 from ..system.libraries import STDERR, STDOUT, silenced
 from .armature import activate, object_mode
+from .id_properties import RECORD
 from .operator_errors import cause_of, need_format
 from .origin import remember_origin
 from .rigify import is_generated
+from .stored import load_record
 from .stored_map import store_map
 from .vrm import roles_in_file
 
@@ -44,6 +46,22 @@ def open_rig(path: Path, name: str | None) -> bpy.types.Object:
     if kind in (".vrm", ".glb") and (roles := roles_in_file(rig, path)):
         store_map(rig, roles)
     return rig
+
+
+def append_takes(path: Path, clip: str) -> None:
+    """Adds to the scene the characters that play the takes `clip`_1 and so on in a .blend file."""
+    before = set(bpy.data.objects)
+    with silenced(STDOUT), bpy.data.libraries.load(str(path)) as (stored, wanted):
+        wanted.objects = stored.objects
+    added, kept = set(bpy.data.objects) - before, set()
+    for rig in (each for each in added if each.type == "ARMATURE" and each.animation_data):
+        action = rig.animation_data.action
+        if action and RECORD in action and load_record(action).name.rpartition("_")[0] == clip:
+            kept |= {rig, *rig.children_recursive, *(o for o in added if o.find_armature() == rig)}
+    for each in kept:
+        bpy.context.scene.collection.objects.link(each)
+    bpy.data.batch_remove([each for each in added - kept if not each.users])
+    bpy.data.batch_remove([each for each in bpy.data.libraries if Path(each.filepath) == path])
 
 
 def _load(path: Path, kind: str) -> None:

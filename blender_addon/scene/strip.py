@@ -2,16 +2,30 @@
 
 import numpy as np
 
-from ...core.geometry.arrays import FloatArray, ramp, runs
-from ...core.hands.fitting import hands_read
+from ...core.geometry.arrays import BoolArray, FloatArray, ramp, runs
+from ...core.hands.fitting import hand_sizes
 from ...core.lifting.doubt import DOUBTFUL
 from ...core.take.edits import Adjustment, Pick
+from ...core.take.take import Take
 from .reviewing import Review
 
 _BACK, _GAP, _UNSEEN = (0, 0, 0, 0.45), (0.85, 0.2, 0.25, 1), (0.6, 0.6, 0.65, 1)
 _DOUBT, _CONTACT, _EDIT = (1, 0.65, 0.1, 1), (0.3, 0.75, 0.35, 0.9), (0.35, 0.65, 1, 1)
 _MADE, _HAND = (1, 1, 1, 1), (0.8, 0.5, 0.95, 0.9)
 _SHADES, _WORST = 4, 0.6  # heights of the doubt, and the doubt of the tallest
+
+
+def _hands_read(take: Take) -> BoolArray:
+    """Whether any camera has read each hand (frames, sides)."""
+    seconds = take.timeline.seconds(np.arange(len(take.timeline)))
+    read = [
+        [
+            np.interp(seconds, own.recording.times + offset, side > 0, 0, 0)
+            for side in hand_sizes(own).T
+        ]
+        for own, offset in take.views
+    ]
+    return np.max(read, 0).T > 0.5
 
 
 def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
@@ -26,7 +40,7 @@ def strip_triangles(review: Review) -> tuple[FloatArray, FloatArray]:
     right_first = slice(None, None, 1 if review.record.keying.mirror else -1)
     lines = [(foot, _CONTACT) for foot in take.motion.feet_firm().T[right_first] > 0.5]
     if take.performance.fingers is not None and review.record.keying.hands == "capture":
-        lines += [(hand, _HAND) for hand in hands_read(take.evidence).T[right_first]]
+        lines += [(hand, _HAND) for hand in _hands_read(take).T[right_first]]
     height = 2 / len(lines)
     doubt = review.survey.doubt.max(1)
     shades = np.ceil(ramp(doubt, DOUBTFUL, _WORST) * _SHADES)

@@ -65,7 +65,7 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         self._rig, self._standard = rig and rig.session_uid, fields.standard
         return "capture", self._job
 
-    def finish(self, context: bpy.types.Context, outcome: dict[str, Any]) -> None:
+    def finish(self, context: bpy.types.Context, outcomes: list[dict[str, Any]]) -> None:
         from ...core.editing.doubt import shortfall
         from ..jobs.pipeline import read_take
         from ..scene.armature import activate, object_mode
@@ -74,6 +74,7 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         from ..scene.takes import add_take, rig_or_new
         from ..system.files import readable
 
+        [outcome] = outcomes
         if outcome["error"]:
             raise SolocapError(outcome["error"])
         job, scene = self._job, context.scene

@@ -77,7 +77,7 @@ class SOLOCAP_OT_resolve(Dialog, InChild, OnTake, TakeFields, bpy.types.Operator
         write_take(review.take, job.source)
         return "resolve", job
 
-    def finish(self, context: bpy.types.Context, path: str) -> None:
+    def finish(self, context: bpy.types.Context, paths: list[str]) -> None:
         from ..jobs.pipeline import read_take
         from ..scene.reviewing import Review, catch_up
         from ..scene.stored import stamp_of
@@ -86,7 +86,7 @@ class SOLOCAP_OT_resolve(Dialog, InChild, OnTake, TakeFields, bpy.types.Operator
         if not playing or stamp_of(playing.action) != self._stamp:
             raise SolocapError("the take was changed meanwhile, and is left so; re-solve again")
         catch_up(playing.rig, playing.action)
-        self._key(context, Review(playing), read_take(Path(path)))
+        self._key(context, Review(playing), read_take(Path(paths[0])))
 
     def _target(self, context: bpy.types.Context) -> bpy.types.Object | None:
         if self.rig and self.rig not in context.scene.objects:

@@ -51,11 +51,15 @@ class CameraPath(Framewise):
 
 
 def align(
-    trajectory: Trajectory, posed: PosedBody, observations: Observations
+    trajectory: Trajectory, posed: PosedBody, observations: Observations, waits: bool = True
 ) -> tuple[Alignment, CameraPath]:
-    """One shot's alignment and camera path."""
+    """One shot's alignment and camera path.
+
+    A performer who is gone for long `waits`, and the world is shifted to wherever they come back.
+    """
     axes = trajectory.axes @ rot.inverse(observations.virtual_camera().axes)
     shift = _unseen_shift(trajectory.centre, posed, axes, observations.confidence)
+    shift *= (waits, waits, 1)
     grounded = np.where(posed.firm > 0, trajectory.grounded / posed.firm.clip(1e-9), -1.0)
     return (
         Alignment(axes, trajectory.centre + shift, np.zeros(len(axes)), grounded),

@@ -39,11 +39,12 @@ def find_gravity(
         up = unit(weights / (1 + strays) @ ups)
     error = np.array(_BODY_DOUBT) / np.sqrt(weights[seen].mean())
     return _plumbed(
-        Gravity(_level_axes(up), error, 2 * np.log1p(strays).sum() / _BODY_FRAMES), edges
+        Gravity(level_axes(up), error, 2 * np.log1p(strays).sum() / _BODY_FRAMES), edges
     )
 
 
-def _level_axes(up: FloatArray) -> FloatArray:
+def level_axes(up: FloatArray) -> FloatArray:
+    """The rotation from the stabilised frame to a world in which the camera looks along +Y."""
     # A camera that looks straight down faces towards the top of its picture.
     ahead = rot.Z + (up[2] - 1e-3) * rot.Y
     return rot.frame(up, ahead)[:, [2, 1, 0]].T * [[-1], [1], [1]]
@@ -82,7 +83,7 @@ def _plumbed(guess: Gravity, edges: FloatArray) -> Gravity:
         return guess
     error = np.hypot(np.sqrt(np.diag(np.linalg.inv(precision))), _SYSTEMATIC).clip(0, guess.error)
     return Gravity(
-        _level_axes(unit(np.append(tilt, 1)) @ guess.axes),
+        level_axes(unit(np.append(tilt, 1)) @ guess.axes),
         error,
         guess.cost + 2 * float(surprise(tilt)),
     )

@@ -11,15 +11,18 @@ from ..evidence.observations import edge_rays, observe
 from ..evidence.tracks import Evidence, Shot
 from ..geometry.arrays import FloatArray, centred
 from ..lifting.anatomy import fit_body
+from ..lifting.fitting import Lifting
 from ..lifting.network import Proposal
 from ..lifting.posing import PosedBody
 from ..lifting.proposal import propose
 from ..lifting.selection import select_sides
-from .gravity import find_gravity
+from .alignment import CameraPath
+from .gravity import Gravity, find_gravity
 from .trajectory import Trajectory, find_trajectory, on_level_ground
 
 USUAL_FOCAL, _FOCAL_SPREAD = 32.0, 0.35  # millimetres, and log
 _FOCAL_RANGE = (12.0, 200.0)
+_KNOWN_UP = np.full(2, 1e-4)  # radians
 _TRAVELS = 1.0  # metres
 _ENOUGH_FRAMES = 600
 
@@ -32,6 +35,13 @@ class PosedShot:
     shot: Shot
     proposal: Proposal
     posed: PosedBody
+
+    @classmethod
+    def of(cls, evidence: Evidence, shot: Shot, focal: float, lifting: Lifting) -> "PosedShot":
+        """The shot in the poses of its `lifting`."""
+        seen, rate = observe(evidence, shot, focal).seen, evidence.timeline.rate
+        posed = PosedBody.of(lifting.body, lifting.joints, lifting.proposal, seen, rate)
+        return cls(evidence, shot, lifting.proposal, posed)
 
     @classmethod
     def quickly(cls, evidence: Evidence, shot: Shot, focal: float) -> "PosedShot":
@@ -48,13 +58,28 @@ class PosedShot:
         edges = edge_rays(self.evidence.recording, self.shot, focal)
         gravity = find_gravity(self.proposal, camera, self.posed.seen, edges)
         found = find_trajectory(self.posed, self.proposal, camera, gravity, footsteps, travels)
-        recording = self.evidence.recording
-        homographies, lens = (
-            recording.homographies[self.shot.sources],
-            Lens(focal, recording.image_size),
-        )
-        level = travels and has_parallax(homographies, lens)
+        level = travels and self.has_parallax(focal)
         return on_level_ground(found, self.posed, camera) if level else found
+
+    def trajectory_under(self, focal: float, footsteps: bool, path: CameraPath) -> Trajectory:
+        """The trajectory in a world where the camera's path is known, but for its height."""
+        observations = observe(self.evidence, self.shot, focal)
+        camera, seen = observations.virtual_camera(), np.flatnonzero(self.posed.seen)
+        at = seen[len(seen) // 2]
+        gravity = Gravity(path.axes[at].T @ observations.camera_rotations[at], _KNOWN_UP, 0.0)
+        start, travel = (
+            path.position[at] * (1, 1, 0),
+            (path.position - path.position[at]) * (1, 1, 0),
+        )
+        found = find_trajectory(self.posed, self.proposal, camera, gravity, footsteps, travel)
+        found = replace(found, centre=found.centre + start, camera=found.camera + start)
+        return on_level_ground(found, self.posed, camera) if self.has_parallax(focal) else found
+
+    def has_parallax(self, focal: float) -> bool:
+        """Whether the background shows that the camera travels."""
+        recording = self.evidence.recording
+        lens = Lens(focal, recording.image_size)
+        return has_parallax(recording.homographies[self.shot.sources], lens)
 
     def up(self, focal: float, footsteps: bool) -> FloatArray:
         """The up direction in the stabilised frame."""

@@ -48,17 +48,20 @@ def find_trajectory(
     view: VirtualCamera,
     gravity: Gravity,
     footsteps: bool,
-    travels: bool,
+    travels: bool | FloatArray,
 ) -> Trajectory:
     """Solves for one shot's trajectory.
 
-    With `footsteps`, planted feet steer the path. With `travels`, the camera may move too.
+    With `footsteps`, planted feet steer the path. `travels` says whether the camera may move too,
+    or else is its known path on the level.
     """
     to_world = gravity.axes @ rot.inverse(view.axes)
     distance = proposal.radius / view.size
     observed = rot.rotate(to_world, proposal.joints.mean(1) + distance[:, None] * rot.Z)
     gait = gait_equations(posed, proposal, to_world, observed) if footsteps else []
-    camera = camera_path(gait, observed, posed) if travels and gait else np.zeros_like(observed)
+    camera = np.zeros_like(observed) if isinstance(travels, bool) else travels
+    if travels is True and gait:
+        camera = camera_path(gait, observed, posed)
 
     axes = rot.inverse(rot.frame(unit(observed), to_world[..., 0]))
     across = _ACROSS * proposal.joint_error[..., 0].mean(1)

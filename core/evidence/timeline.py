@@ -34,6 +34,11 @@ class Timeline:
     start: float = 0.0  # footage seconds before the first frame
     slow_motion: float = 1.0  # footage seconds in one second of the take
 
+    @classmethod
+    def spanning(cls, times: FloatArray, fps: float) -> "Timeline":
+        """The timeline that lasts until the last of these take seconds."""
+        return cls(fps, round(times[-1] * fps) + 1)
+
     @cached_property
     def rate(self) -> float:
         return solver_rate(self.fps)

@@ -1,8 +1,9 @@
 """What is extracted from footage: each performer's keypoints, and the background behind them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -58,6 +59,22 @@ class Track:
         unknown = np.zeros((*points.shape[:2], len(VISIBILITY_DEPTH)))
         return cls(points[..., :2], points[..., 2], unknown, peaks)
 
+    def going_on_as(self, other: "Track", frame: int) -> "Track":
+        """The track with another's from this frame on."""
+
+        def spliced(own: Any, new: Any) -> Any:
+            if isinstance(own, np.ndarray):
+                return np.concatenate([own[:frame], new[frame:]])
+            if not is_dataclass(either := own or new):
+                return own
+            nothing = {name: 0 * values for name, values in vars(either).items()}
+            own, new = (vars(each) if each else nothing for each in (own, new))
+            return type(either)(**{name: spliced(own[name], new[name]) for name in own})
+
+        return replace(
+            self, **{name: spliced(own, vars(other)[name]) for name, own in vars(self).items()}
+        )
+
 
 @dataclass(frozen=True)
 class Shot:
@@ -80,7 +97,7 @@ class Evidence:
         cls, points: FloatArray, times: FloatArray, size: tuple[int, int], fps: float
     ) -> "Evidence":
         """Evidence from x, y and confidence (frames, KEYPOINTS, 3) alone."""
-        timeline = Timeline(fps, round(times[-1] * fps) + 1)
+        timeline = Timeline.spanning(times, fps)
         return cls(timeline, Recording.still(size, times), Track.of_points(points))
 
     @cached_property

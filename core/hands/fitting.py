@@ -1,6 +1,6 @@
 """Fits the hand's skeleton to a track's landmarks, which gives the fingers and the palms."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import binary_opening
@@ -39,28 +39,23 @@ _CONVERGENCE = Convergence(iterations=4, tolerance=0.001)
 _MIDDLE, _LAST = (np.isin(SKELETON.dof_bones, DIGIT_SITES[1:, joint]) for joint in (1, 2))
 
 
-@dataclass(frozen=True)
-class Hands:
-    """Both hands as they were solved."""
-
-    fingers: FloatArray  # (solver frames, sides, dofs), the angles of the hand's skeleton
-    palms: FloatArray  # (recording's frames, sides, 3, 3), from the T-pose to camera space
-    confidence: FloatArray  # (recording's frames, sides), 0..1
-
-    def orientations(self) -> list[Orientations]:
-        sides = zip(paired("Hand"), self.palms.swapaxes(0, 1), self.confidence.T)
-        return [Orientations(*each) for each in sides]
+def palm_orientations(track: HandTrack, lens: Lens) -> list[Orientations]:
+    """How each hand faces, from its wrist and knuckles."""
+    palms = MIRRORS @ palm_rotation(track.landmarks @ MIRRORS) @ MIRRORS
+    # The detector takes its crop for the centre of the picture.
+    palms = rot.between(rot.Z, lens.rays(track.wrists)) @ palms
+    sides = zip(paired("Hand"), palms.swapaxes(0, 1), _reliability(track).T)
+    return [Orientations(*each) for each in sides]
 
 
-def solve_hands(evidence: Evidence, lens: Lens, smoothing: float) -> Hands | None:
-    """Solves both hands. Returns None if neither was read."""
+def solve_fingers(evidence: Evidence, smoothing: float) -> FloatArray | None:
+    """The angles (solver frames, sides, dofs) of both hands, or None if neither was read."""
     if not (track := evidence.track.hands) or not (confidence := _reliability(track)).any():
         return None
     times, timeline = evidence.recording.times, evidence.timeline
     seconds = timeline.seconds(np.arange(len(timeline)))
     relaxed = angles_of(preset("relaxed")[None])
     fingers = np.tile(relaxed, (len(seconds), 2, 1))
-    palms = np.tile(np.eye(3), (*confidence.shape, 1, 1))
     for side, mirror in enumerate(MIRRORS):
         if not len(read := np.flatnonzero(confidence[:, side])):
             continue
@@ -68,24 +63,20 @@ def solve_hands(evidence: Evidence, lens: Lens, smoothing: float) -> Hands | Non
         landmarks = track.landmarks[read, side] @ mirror
         targets = _targets(landmarks, confidence[read, side], joined, smoothing)
         free = np.tile(SKELETON.step_bones > 0, (len(read), 1))
-        state = solve(targets.state, objective(targets), free, _CONVERGENCE)
-        # The detector takes its crop for the centre of the picture.
-        sight = rot.between(rot.Z, lens.rays(track.wrists[read, side]))
-        palms[read, side] = sight @ mirror @ state.root_rotation @ mirror
+        angles = solve(targets.state, objective(targets), free, _CONVERGENCE).angles
         for shot in evidence.shots:
             if (own := (read >= shot.sources.start) & (read < shot.sources.stop)).any():
                 fingers[shot.frames, side] = _through_gaps(
-                    seconds[shot.frames], times[read[own]], state.angles[own], relaxed
+                    seconds[shot.frames], times[read[own]], angles[own], relaxed
                 )
-    return Hands(fingers, palms, confidence)
+    return fingers
 
 
-def hands_read(evidence: Evidence) -> BoolArray:
-    """Whether each hand (solver frames, sides) follows the footage."""
-    seconds = evidence.timeline.seconds(np.arange(len(evidence.timeline)))
+def hand_sizes(evidence: Evidence) -> FloatArray:
+    """Each palm's length (recording's frames, sides) in pixels, times how surely it was read."""
     if not (track := evidence.track.hands):
-        return np.zeros((len(seconds), len(MIRRORS)), bool)
-    return interpolate(seconds, evidence.recording.times, 1.0 * (_reliability(track) > 0)) > 0.5
+        return np.zeros((len(evidence.recording.times), len(MIRRORS)))
+    return _reliability(track) * length(track.landmarks[:, :, KNUCKLES].mean(2, dtype=float))
 
 
 def _reliability(track: HandTrack) -> FloatArray:

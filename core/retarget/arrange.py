@@ -63,7 +63,8 @@ def arrange(take: Take, keying: Keying, cycle: tuple[int, int] | None = None) ->
     at = round(take.keyed_frames(keying.rate)[first])
     moved = (take.motion.root[at] - take.performance.unedited.root[at]) * (keying.body != "upper")
     origin = motion.root[keyed.start] - moved * (-1 if keying.mirror else 1, 1, 1)
-    motion = motion.shifted(-origin * (1, 1, 0))
+    if take.performance.others is None or keying.loop:  # one of several stays among the others
+        motion = motion.shifted(-origin * (1, 1, 0))
 
     ground, heading = motion.root * (1, 1, 0), np.zeros(len(motion.root))
     if keying.loop:

@@ -1,7 +1,7 @@
 """The stage that gives several performers one camera, one floor and one scale.
 
-A picture does not tell a tall person from a near one, but the floor does: the camera is as high above
-everyone's feet. That gives the ratio of their heights, and with it how far apart they stand.
+A picture does not tell a tall person from a near one, but the floor does, since the camera is
+equally high above everyone's feet. That gives the ratio of their heights, and where each stands.
 """
 
 from collections.abc import Sequence
@@ -35,7 +35,9 @@ class Ensemble:
     others: FloatArray  # (frames, performers, 3), the centres of the other bodies
 
     def scaled(self, factor: float) -> "Ensemble":
-        return Ensemble(replace(self.path, position=factor * self.path.position), factor * self.others)
+        return Ensemble(
+            replace(self.path, position=factor * self.path.position), factor * self.others
+        )
 
     def __getitem__(self, frames: slice) -> "Ensemble":
         return Ensemble(self.path[frames], self.others[frames])
@@ -105,10 +107,22 @@ class _SharedShot:
         focal = performers[0].focal
         weights = np.array([observe(each.evidence, shot, focal).seen.sum() for each in performers])
         present = np.flatnonzero(weights >= min(_FEWEST_FRAMES, weights.max()))
-        posed = {int(i): PosedShot.of(performers[i].evidence, shot, focal, performers[i].lifting[shot.frames]) for i in present}
-        found = {i: own.trajectory(focal, footsteps, own.has_parallax(focal)) for i, own in posed.items()}
+        posed = {
+            int(i): PosedShot.of(
+                performers[i].evidence, shot, focal, performers[i].lifting[shot.frames]
+            )
+            for i in present
+        }
+        found = {
+            i: own.trajectory(focal, footsteps, own.has_parallax(focal)) for i, own in posed.items()
+        }
         ups = np.array([each.axes[2] for each in found.values()])
-        feet = np.array([(own.centre * (1, 1, 0) - own.camera)[posed[i].posed.seen].mean(0) @ own.axes for i, own in found.items()])
+        feet = np.array(
+            [
+                (own.centre * (1, 1, 0) - own.camera)[posed[i].posed.seen].mean(0) @ own.axes
+                for i, own in found.items()
+            ]
+        )
         say, logs = np.sqrt(weights[present] / weights.max())[:, None], np.zeros(len(performers))
 
         def residuals(unknowns: FloatArray) -> FloatArray:

@@ -1,9 +1,7 @@
 """The stage that adds further cameras to the first one's lifting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass, field, replace
 
 from ..calibration.alignment import CameraPath
 from ..errors import Mismatch, SolocapError
@@ -25,7 +23,7 @@ class Footage:
 
     name: str  # for messages
     people: Sequence[Evidence]
-    timing: Timing = Timing()
+    timing: Timing = field(default_factory=Timing)
 
     @classmethod
     def stored_in(cls, take: Take) -> list["Footage"]:
@@ -49,7 +47,9 @@ class Fused:
         if len(self.views) < 2:
             return take
         seconds, world = self.views[0].seconds, take.camera.path
-        first, *paths = (view.camera(seconds, own) for view, own in zip(self.views, self.placements))
+        first, *paths = (
+            view.camera(seconds, own) for view, own in zip(self.views, self.placements)
+        )
         turn = rot.nearest((rot.inverse(world.axes) @ first.axes).sum(0))
         scale = take.performance.scale
         shift = (world.position - scale * first.position @ turn.T).mean(0)
@@ -93,7 +93,10 @@ def _matches(
     firsts: Sequence[View], footage: Footage, settings: Settings
 ) -> dict[int, tuple[View, Placement]]:
     rate = firsts[0].evidence.timeline.rate
-    people = [replace(each, timeline=Timeline.spanning(each.recording.times, rate)) for each in footage.people]
+    people = [
+        replace(each, timeline=Timeline.spanning(each.recording.times, rate))
+        for each in footage.people
+    ]
     try:
         if not (people := [each for each in people if is_seen(each)]):
             raise Mismatch("no person was found")
@@ -106,6 +109,8 @@ def _matches(
 def _view(lifted: Lifted, name: str) -> View:
     evidence = lifted.evidence
     if len(evidence.shots) > 1:
-        cut = evidence.timeline.footage_seconds(evidence.timeline.seconds(evidence.shots[1].frames.start))
+        cut = evidence.timeline.footage_seconds(
+            evidence.timeline.seconds(evidence.shots[1].frames.start)
+        )
         raise SolocapError(f"{name} has a cut at {cut:.1f} s; views must each be a single shot")
     return View.of(evidence, lifted.focal, lifted.lifting)

@@ -42,7 +42,9 @@ def lift(performers: Sequence[Evidence], settings: Settings, begin: Begin) -> li
     """Lifts the performers that one camera saw. They all have a say in its lens."""
     for each in (each for each in performers if not is_seen(each)):
         several = len(performers) > 1
-        raise SolocapError(f"person {each.track.person} was not found" if several else "no person was found")
+        raise SolocapError(
+            f"person {each.track.person} was not found" if several else "no person was found"
+        )
     begin("lens")
     quick = [
         [PosedShot.quickly(each, shot, settings.focal or USUAL_FOCAL) for shot in each.shots]

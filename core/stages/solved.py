@@ -68,7 +68,16 @@ def solve_body(lifted: Lifted, settings: Settings, ensemble: Ensemble | None) ->
     path = ensemble.path if ensemble else replace(path, position=path.position * scale)
     alignment = Alignment.joined([part.alignment for part in parts])
     motion = Motion.joined([part.motion for part in parts]).scaled(scale)
-    performance = Performance(0, lifting, Finds.none(), alignment, motion, (), motion, others=ensemble.others if ensemble else None)
+    performance = Performance(
+        0,
+        lifting,
+        Finds.none(),
+        alignment,
+        motion,
+        (),
+        motion,
+        others=ensemble.others if ensemble else None,
+    )
     camera = Camera(evidence.recording, lifted.focal, path)
     return Take(evidence.timeline, settings, (camera,), (evidence.track,), (performance,))
 
@@ -92,7 +101,11 @@ def _solve_shot(
     if ensemble:
         trajectory = posed.trajectory_under(focal, settings.foot_lock, ensemble[shot.frames].path)
         alignment, path = align(trajectory, posed.posed, observations, waits=False)
-        alignment = ensemble[shot.frames].kept_apart(alignment) if settings.collisions == "on" else alignment
+        alignment = (
+            ensemble[shot.frames].kept_apart(alignment)
+            if settings.collisions == "on"
+            else alignment
+        )
     else:
         trajectory = posed.trajectory(focal, settings.foot_lock)
         alignment, path = align(trajectory, posed.posed, observations)
@@ -108,14 +121,18 @@ def with_details(take: Take) -> Take:
     """The take with its fingers and its face, each from the view that shows it best at the time."""
     smoothing = take.settings.smoothing
     return take.revised(
-        fingers=_from_best_view(take, lambda own: solve_fingers(own, smoothing.fingers), hand_sizes),
+        fingers=_from_best_view(
+            take, lambda own: solve_fingers(own, smoothing.fingers), hand_sizes
+        ),
         face=_from_best_view(take, lambda own: solve_face(own, smoothing.face), _face_sizes),
     )
 
 
 def _face_sizes(evidence: Evidence) -> FloatArray:
     face = evidence.track.face
-    return length(face.up) * (face.presence > 0) if face else np.zeros(len(evidence.recording.times))
+    return (
+        length(face.up) * (face.presence > 0) if face else np.zeros(len(evidence.recording.times))
+    )
 
 
 def _from_best_view(
@@ -123,7 +140,7 @@ def _from_best_view(
     solved: Callable[[Evidence], FloatArray | None],
     sizes: Callable[[Evidence], FloatArray],
 ) -> FloatArray | None:
-    """Blends what is `solved` from each view, by the `sizes` in pixels at which that view read it."""
+    """Blends what is `solved` from each view, by the `sizes` in pixels that it was read at."""
     seconds = take.timeline.seconds(np.arange(len(take.timeline)))
     values, weights = [], []
     for evidence, offset in take.views:
@@ -134,7 +151,9 @@ def _from_best_view(
         size[(seconds < times[0]) | (seconds > times[-1])] = 0
         now, lately = (smooth(size**_SHARPER, frames) for frames in _HAND_OVER_FRAMES)
         weights.append((now + 1e-3 * lately + 1e-3 * (not weights))[..., None])
-        values.append(interpolate(seconds, offset + evidence.timeline.seconds(np.arange(len(own))), own))
+        values.append(
+            interpolate(seconds, offset + evidence.timeline.seconds(np.arange(len(own))), own)
+        )
     if len(values) < 2:
         return values[0] if values else None
     return np.sum(np.multiply(values, weights), 0) / np.sum(weights, 0)

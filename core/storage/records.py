@@ -54,7 +54,11 @@ def checked(name: str, hint: Any, value: Any) -> Any:
             return None
         hint = get_args(hint)[0]
     if get_origin(hint) is tuple:
-        pair = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else []
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        if get_args(hint)[-1] is ...:  # one value stands for a list of one
+            values = value if several else [value]
+            return tuple(checked(name, get_args(hint)[0], each) for each in values)
+        pair = list(value) if several else []
         if len(pair) != len(get_args(hint)):
             raise SolocapError(f"{name} must be a pair of numbers, not {value!r}")
         return tuple(checked(f"each of {name}", *each) for each in zip(get_args(hint), pair))

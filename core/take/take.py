@@ -25,10 +25,14 @@ class Camera:
     recording: Recording
     focal: float  # millimetres, full-frame equivalent
     path: CameraPath
+    offset: float = 0.0  # the take's seconds at the recording's first frame
 
     @property
     def lens(self) -> Lens:
         return Lens(self.focal, self.recording.image_size)
+
+    def scaled(self, factor: float) -> "Camera":
+        return replace(self, path=replace(self.path, position=factor * self.path.position))
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Performance:
     motion: Motion
     fingers: FloatArray | None = None  # as a `Motion` holds them; None if they were not captured
     face: FloatArray | None = None
+    # (frames, performers, 3), where the others are if it is one of several; they share its camera.
+    others: FloatArray | None = None
 
     @property
     def scale(self) -> float:
@@ -85,6 +91,21 @@ class Take:
     def evidence(self) -> Evidence:
         """The evidence of the first performance."""
         return Evidence(self.timeline, self.camera.recording, self.tracks[self.performance.track])
+
+    @cached_property
+    def views(self) -> list[tuple[Evidence, float]]:
+        """The evidence as each camera gave it, with that camera's offset.
+
+        With several cameras, the performance's own track is their fusion, and is not among these.
+        """
+        found = [track for at, track in enumerate(self.tracks) if at != self.performance.track]
+        views = []
+        for track in found or self.tracks:
+            camera = self.cameras[track.camera]
+            own = Timeline.spanning(camera.recording.times, self.timeline.rate)
+            timeline = own if track.camera else self.timeline
+            views.append((Evidence(timeline, camera.recording, track), camera.offset))
+        return views
 
     def revised(self, **changes: Any) -> "Take":
         """The take with these fields of its first performance replaced."""

@@ -78,9 +78,9 @@ def calibrate(
     free_offsets: Sequence[bool],
     free_lens: bool,
 ) -> list[Placement]:
-    """Refines the views' placements. Of the first, only the lens can change."""
+    """Refines the placements. `free_offsets` is for further views, `free_lens` for the first."""
     free = np.ones((len(views), _SIZE), bool)
-    free[0, :-1], free[0, -1], free[1:, 0] = False, free_lens, free_offsets[1:]
+    free[0, :-1], free[0, -1], free[1:, 0] = False, free_lens, free_offsets
     for _ in range(_ROUNDS):
         placements = _refined(views, placements, free)
     return list(placements)

@@ -62,8 +62,8 @@ def _offset(performers: Sequence[View], people: Sequence[View], timing: Timing) 
             return near
     if not peaks or peaks[0].correlation < _SAME_MOTION:
         raise Mismatch(
-            "its motion is not that of the first camera: it is another performance, it is mirrored, "
-            f"or the performer hardly moves. If they hardly move, {_GIVE_OFFSET}"
+            "its motion is not that of the first camera: it is another performance, it is "
+            f"mirrored, or the performer hardly moves. If they hardly move, {_GIVE_OFFSET}"
         )
     _check_clear(peaks, own, other)
     return peaks[0].offset

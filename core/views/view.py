@@ -8,14 +8,12 @@ import numpy as np
 from ..body import LIMB_JOINTS, OPPOSITE_JOINTS
 from ..calibration.alignment import CameraPath
 from ..calibration.lens import PosedShot
-from ..evidence.camera import Lens, has_parallax
 from ..evidence.observations import observe
 from ..evidence.tracks import Evidence
 from ..geometry import rotations as rot
 from ..geometry.arrays import FloatArray, Framewise, interpolate, length, ramp, smooth, unit
 from ..lifting.fitting import Lifting
 from ..lifting.occlusion import resting_shares
-from ..lifting.posing import PosedBody
 
 # The proposal's errors in depth are alike over joints and frames, so each counts as larger.
 _DEPTH, DISTANCE = 3.0, 2.0
@@ -83,12 +81,13 @@ class View:
 
     @classmethod
     def of(cls, evidence: Evidence, focal: float, lifting: Lifting) -> "View":
-        [shot], recording = evidence.shots, evidence.recording
-        observations, proposal = observe(evidence, shot, focal), lifting.proposal
-        rate, cameras = evidence.timeline.rate, observations.camera_rotations
-        posed = PosedBody.of(lifting.body, lifting.joints, proposal, observations.seen, rate)
-        travels = has_parallax(recording.homographies, Lens(focal, recording.image_size))
-        found = PosedShot(evidence, shot, proposal, posed).trajectory(focal, True, travels)
+        [shot], proposal = evidence.shots, lifting.proposal
+        observations, posed = (
+            observe(evidence, shot, focal),
+            PosedShot.of(evidence, shot, focal, lifting),
+        )
+        cameras = observations.camera_rotations
+        found = posed.trajectory(focal, True, posed.has_parallax(focal))
         errors = proposal.joint_error * (1, 1, _DEPTH)
         resting = resting_shares(observations.confidence)
         errors[:, LIMB_JOINTS[:, 1:]] += _RESTING * resting[..., None, None]

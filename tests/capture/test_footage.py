@@ -15,6 +15,7 @@ from solocap.blender_addon.footage.readers.images import open_footage
 from solocap.blender_addon.footage.readers.video import Video
 from solocap.blender_addon.footage.tracking.identities import find_identities
 from solocap.blender_addon.jobs import pipeline
+from solocap.blender_addon.jobs.job import Job, Options
 from solocap.core.capture import capture
 from solocap.core.editing.doubt import gaps, unseen
 from solocap.core.errors import SolocapError
@@ -123,7 +124,7 @@ def test_an_image_sequence_is_a_video_and_a_photograph_one_pose(images, plain, t
     (tmp_path / "photo.jpg").write_bytes(
         jpeg[:2] + b"\xff\xe1\0" + bytes([len(exif) + 2]) + exif + jpeg[2:]
     )
-    take = pipeline.capture(tmp_path / "photo.jpg", Reading(), Settings())
+    [take] = pipeline.takes_of(Job(tmp_path / "photo.jpg", tmp_path, Options()), lambda *_: None)
     assert length(take.evidence.track.pixels[0] - plain.track.pixels[0])[:12].mean() < 4
     assert (len(take.keyed_motion().root), 0 in take.performance.finds.searched) == (
         1,

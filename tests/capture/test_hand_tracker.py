@@ -10,12 +10,12 @@ import puppet
 from solocap.blender_addon.footage.detectors.hand_landmarks import HandDetection
 from solocap.blender_addon.footage.tracking.hand_tracker import HandTracker
 from solocap.blender_addon.jobs import pipeline
+from solocap.blender_addon.jobs.job import Job, Options
 from solocap.core.body import Body
 from solocap.core.evidence.keypoints import KEYPOINTS
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import length
 from solocap.core.hands.skeleton import directions_of, from_wrists, preset
-from solocap.core.settings import Keying, Reading, Settings
 
 IMAGE = np.zeros((*puppet.SIZE[::-1], 3), "u1")
 WRISTS = KEYPOINTS.paired("wrist")
@@ -85,7 +85,7 @@ def test_a_lost_hand_is_looked_for_less_often():
 
 
 def test_the_sign_for_no_has_two_fingers_out_and_two_in(shared):
-    source, reading = shared / "footage/signs/no.mkv", Reading(trim=(1.0, 1.5))
-    take = pipeline.capture(source, reading, Settings(), details=Keying(face="off").details)
+    job = Job(shared / "footage/signs/no.mkv", shared, Options.of(trim=(1.0, 1.5), face="off"))
+    [take] = pipeline.takes_of(job, lambda *_: None)
     ahead = np.median(directions_of(take.performance.fingers[:, 1])[:, 1:, 1, 0], 0)
     assert ahead[:2].min() > 0.6 and ahead[2:].max() < 0.2

@@ -14,7 +14,7 @@ from solocap.core.evidence.hands import DIGIT_LANDMARKS
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import dot, ease
 from solocap.core.hands import terms
-from solocap.core.hands.fitting import hands_read, solve_hands
+from solocap.core.hands.fitting import hand_sizes, palm_orientations, solve_fingers
 from solocap.core.hands.skeleton import SKELETON, angles_of, directions_of, posed, preset
 from solocap.core.motion.optimiser import normal_equations
 from solocap.core.retarget.arrange import arrange
@@ -39,7 +39,7 @@ def degrees(found, wanted):
 
 
 def left_of(evidence, smoothing=1.0):
-    return solve_hands(evidence, LENS, smoothing).fingers[:, 0]
+    return solve_fingers(evidence, smoothing)[:, 0]
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,7 @@ def test_a_hidden_hand_holds_its_shape_and_then_relaxes_without_a_jump():
     assert degrees(found[40], found[15]) < 1
     assert degrees(found[-1], RELAXED) < 0.1
     assert degrees(found[1:], found[:-1]).max() < 6
-    assert hands_read(evidence).sum(0).tolist() == [20, 110]
+    assert (hand_sizes(evidence) > 0).sum(0).tolist() == [20, 110]
 
 
 def test_a_glimpse_of_a_hand_changes_nothing():
@@ -96,7 +96,7 @@ def test_a_glimpse_of_a_hand_changes_nothing():
 def test_a_palm_that_flips_for_a_frame_is_left_out():
     evidence = shown(FIST)
     evidence.track.hands.landmarks[20, 0] = evidence.track.hands.landmarks[20, 1] * (1, -1, 1)
-    assert solve_hands(evidence, LENS, 1).confidence[19:22, 0].tolist() == [1, 0, 1]
+    assert palm_orientations(evidence.track.hands, LENS)[0].confidence[19:22].tolist() == [1, 0, 1]
 
 
 def test_no_shape_carries_across_a_cut():

@@ -29,7 +29,17 @@ def test_core_imports_only_numpy_scipy_and_cma():
 
 
 CORE_LAYERS = ["geometry", "body", "evidence", "lifting", "search", "calibration", "motion"]
-CORE_LAYERS += ["hands", "face", "take", "editing", "capture", "storage", "retarget"]
+CORE_LAYERS += [
+    "hands",
+    "face",
+    "take",
+    "editing",
+    "views",
+    "stages",
+    "capture",
+    "storage",
+    "retarget",
+]
 
 
 @pytest.mark.parametrize("layer", CORE_LAYERS)

@@ -34,7 +34,11 @@ def _unchanged(first: Any, *_: Any) -> Any:
 
 
 _STAGES: dict[str, tuple[Any, ...]] = {
-    "selection over time": (_unchanged, "capture.select_sides", "calibration.lens.select_sides"),
+    "selection over time": (
+        _unchanged,
+        "stages.lifted.select_sides",
+        "calibration.lens.select_sides",
+    ),
     "sparse lifting": (lambda _, starts, *__: centred(starts), "lifting.fitting.Lifting.fitted"),
     "restored extension": (_unchanged, "lifting.fitting.with_extension"),
     "the learned bases": (random_bases, "lifting.fitting.shipped_bases"),
@@ -44,7 +48,7 @@ _STAGES: dict[str, tuple[Any, ...]] = {
         lambda homographies, _: np.tile(np.eye(3), (len(homographies), 1, 1)),
         "evidence.observations.camera_rotations",
     ),
-    "the whole solve": (lambda state, *_, **__: state, "capture.solve"),
+    "the whole solve": (lambda state, *_, **__: state, "stages.solved.solve"),
 }
 STAGES = {name: partial(_patched, *how) for name, how in _STAGES.items()}
 WITHOUT: dict[str, Callable[[], AbstractContextManager[None]]] = STAGES | {

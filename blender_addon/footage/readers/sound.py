@@ -48,7 +48,7 @@ def _energies(frames: Iterator[av.AudioFrame]) -> Iterator[FloatArray]:
     """
     resampler = av.AudioResampler("flt", "mono", _SAMPLE_RATE, frame_size=_SAMPLE_RATE)
     step = _SAMPLE_RATE // ENVELOPE_RATE
-    for frame in (each for frame in chain(frames, [None]) for each in resampler.resample(frame)):
-        [samples] = frame.to_ndarray()
+    for second in chain.from_iterable(map(resampler.resample, chain(frames, [None]))):
+        [samples] = second.to_ndarray()
         windows = samples[: len(samples) // step * step].reshape(-1, step)
         yield (np.diff(windows) ** 2).mean(1)
