@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from solocap.core.body import Body
 from solocap.core.evidence.camera import Lens
@@ -111,6 +112,21 @@ def grip(frames=40, apart=0.08):
     )
     wrists[..., 2] += 0.15 * np.sin(np.arange(frames) / 6)[:, None]
     return pose(standing(np.full(frames, 0.9)), planted(frames), wrists)
+
+
+def flailing(frames=75, seed=0, repeats=False):
+    """Arms and hips that wander in all three directions, and so leave one camera in doubt."""
+    noise = np.random.default_rng(seed).normal(size=(frames, 3, 3))
+    wander = gaussian_filter1d(noise, 4, axis=0, mode="wrap" if repeats else "reflect") * 3.5
+    wrists = unit(0.8 * wander[:, :2] + (0, -1, -0.3) + 0.7 * _SIDES * rot.X)
+    wrists *= 0.38 + 0.1 * np.tanh(wander[:, :2, :1])
+    pelvis = standing(np.full(frames, 0.8)) + 0.05 * wander[:, 2]
+    return turned(pose(pelvis, planted(frames), wrists, 0.1), 20)
+
+
+def pair():
+    """An adult, and to their left and further away a child of three quarters the size."""
+    return np.add(flailing(60), (-0.8, -0.3, 0)), 0.75 * flailing(60, seed=2) + (0.7, 0.7, 0)
 
 
 def film(joints, eye=(0, -4.5, 1.2), pitch=0.0, roll=0.0, pan=0.0, focal=30.0, noise=0.0):

@@ -132,6 +132,8 @@ def _write(
             keyed = scene.key(take, job.source, keying, person)
             outcome = replace(outcome, loop_speed=keyed.speed if keying.loop else None)
             outcome = outcome.with_warning(keyed.left_out)
+    if job.output.suffix.lower() == FACE_CURVES:  # what is poor about the body is not in this file
+        outcome = replace(outcome, warning=None)
     outcome = outcome.with_warning(_unused_rate(job, take))
     for path, partial in ((path, places[path]) for path in job.files):
         if path == job.preview:

@@ -40,6 +40,11 @@ def replace_take(
     if in_place and take is review.take:
         raise NothingChanged("these are the settings that the take already has")
     factor = float(take.motion.body.height / review.take.motion.body.height)
+    if take.settings.height == review.take.settings.height:  # lifting again changes it a little
+        factor = 1.0
+    # Fingers or a face that are new to the take need curves of their own.
+    old, new = review.take.performance, take.performance
+    in_place &= (old.fingers is None, old.face is None) == (new.fingers is None, new.face is None)
     with object_mode(context):
         if rig == shown.rig and not np.isclose(factor, 1):
             if in_place and replace(take.settings, height=None) == replace(

@@ -107,7 +107,8 @@ def key_variant(
     target = old_target if same_rig else read_target(rig, {})
     same_cycle = old_keying.loop and old_keying.rate == keying.rate
     old = retarget(shown.rig, old_target, old_take, old_keying, record.span)
-    new = retarget(rig, target, old_take, keying, record.span if same_cycle else None)
+    detailed = old_take.revised(fingers=take.performance.fingers, face=take.performance.face)
+    new = retarget(rig, target, detailed, keying, record.span if same_cycle else None)
     action = verified_action(bpy.context, new, shown.action.name)
     if not keep_edits:
         edits = replace(edits, timing=Timing(edits.timing.times[0] + np.arange(old.clip.frames)))

@@ -8,6 +8,7 @@ import bpy
 from . import (
     capture_panels,
     capturing,
+    ensemble,
     ghost_overlay,
     mapping,
     pinning,
@@ -17,13 +18,16 @@ from . import (
     strip_overlay,
 )
 from .exporting import SOLOCAP_OT_character_file, SOLOCAP_OT_export
-from .properties import SolocapProperties
+from .properties import SolocapPerformer, SolocapProperties, SolocapView
 from .reporting import on_scene_update
 from .tasks import Task
 
 _CLASSES = (
+    SolocapPerformer,
+    SolocapView,
     SolocapProperties,
     *capturing.CLASSES,
+    *ensemble.CLASSES,
     *reviewing.CLASSES,
     *pinning.CLASSES,
     *resolving.CLASSES,

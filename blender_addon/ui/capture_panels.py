@@ -4,6 +4,7 @@ import bpy
 
 from .capturing import Portraits, chosen_rig
 from .fields import optional, split
+from .properties import SolocapProperties
 from .sidebar import Sidebar
 from .tasks import Task
 
@@ -25,8 +26,14 @@ class SOLOCAP_PT_capture(Sidebar, bpy.types.Panel):
             column.prop(fields, "fps")
         if fields.has_keypoints():
             column.row(align=True).prop(fields, "image_size", text="")
-        meant = f"{rig.name} (selected)" if (rig := chosen_rig(context)) else "New armature"
-        column.prop(fields, "rig", text="", icon="ARMATURE_DATA", placeholder=meant)
+        _draw_views(column, fields)
+        if len(ticked := fields.ticked()) > 1:
+            for number, performer in ticked.items():
+                hint = f"Person {number}: new armature"
+                column.prop(performer, "rig", text="", icon="ARMATURE_DATA", placeholder=hint)
+        else:
+            meant = f"{rig.name} (selected)" if (rig := chosen_rig(context)) else "New armature"
+            column.prop(fields, "rig", text="", icon="ARMATURE_DATA", placeholder=meant)
         column.row().prop(fields, "quality", expand=True)
 
         row = layout.row(align=True)
@@ -36,6 +43,18 @@ class SOLOCAP_PT_capture(Sidebar, bpy.types.Panel):
             row.operator("solocap.cancel", text="", icon="X")
         else:
             row.operator("solocap.capture", text="Capture", icon="REC")
+
+
+def _draw_views(layout: bpy.types.UILayout, fields: SolocapProperties) -> None:
+    for index, view in enumerate(fields.views):
+        row = layout.row(align=True)
+        row.prop(view, "clip", text="", placeholder="Another camera's video")
+        row.prop(view, "use_offset", text="", icon="TIME")
+        row.operator("solocap.list_view", text="", icon="X").remove = index
+        if view.use_offset:
+            layout.prop(view, "offset", text="Starts at")
+    if fields.path():
+        layout.operator("solocap.list_view", icon="CAMERA_DATA")
 
 
 class _Settings(Sidebar):
@@ -51,17 +70,19 @@ class SOLOCAP_PT_settings(Sidebar, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         fields, layout = context.scene.solocap, split(self.layout)
         row = layout.row(align=True)
-        row.prop(fields, "person")
+        if fields.ticked():
+            row.label(text="Tick who to capture")
+        else:
+            row.prop(fields, "person")
         row.operator("solocap.find_people", text="", icon="COMMUNITY")
-        if Portraits.previews and Portraits.clip == fields.path():
-            grid = layout.grid_flow(row_major=True, columns=3, even_columns=True)
-            for number, portrait in enumerate(Portraits.previews.values(), 1):
-                cell = grid.column(align=True)
+        portraits = Portraits.previews if Portraits.clip == fields.path() else None
+        grid = layout.grid_flow(row_major=True, columns=3, even_columns=True)
+        grid.use_property_split = False
+        for number, performer in enumerate(fields.performers, 1):
+            cell = grid.column(align=True)
+            if portrait := portraits and portraits.get(f"person_{number}"):
                 cell.template_icon(portrait.icon_id, scale=3.2)
-                button = cell.operator(
-                    "solocap.choose_person", text=str(number), depress=number == fields.person
-                )
-                button.person = number
+            cell.prop(performer, "use", text=str(number))
         layout.prop(fields, "use_frames")
         if fields.use_frames:
             column = layout.column(align=True)

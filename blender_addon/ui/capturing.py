@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 import bpy.utils.previews
-from bpy.props import IntProperty, StringProperty
+from bpy.props import StringProperty
 
-from ...core.errors import NothingChanged, SolocapError
+from ...core.errors import SolocapError
 from ...core.settings import Keying
 from ..footage.sources import TAKE, VIDEOS
 from ..scene.id_properties import OURS
-from .reporting import OnTake, Reporting, active_rig, review_of
+from .reporting import OnTake, active_rig, review_of
 from .tasks import InChild, SOLOCAP_OT_cancel, found_again
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def chosen_rig(context: bpy.types.Context) -> bpy.types.Object | None:
 
 
 class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
-    """Capture the clip's performer as a new action"""
+    """Capture each chosen performer of the clip as a new action"""
 
     bl_idname = "solocap.capture"
     bl_label = "Capture with Solocap"
@@ -43,29 +43,34 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
         from ..jobs.batch import cores
         from ..jobs.job import Job, Options
-        from ..scene.armature import object_mode
-        from ..scene.playback import check_assignable
-        from ..scene.rigs import read_target
 
         fields = context.scene.solocap
         if self.filepath:
             fields.clip, fields.movie_clip = self.filepath, None
         options = Options(
-            fields.reading(), fields.settings(), fields.keying(Keying()), given=fields.given()
+            fields.reading(),
+            fields.settings(),
+            fields.keying(Keying()),
+            given=fields.given(),
+            **fields.further_views(),
         )
         self._job = Job(fields.source(), folder / f"take{TAKE}", options, cores=max(cores() - 1, 1))
-        if rig := chosen_rig(context):
-            try:
-                check_assignable(rig)
-                with object_mode(context):
-                    read_target(rig, {})
-            except SolocapError as error:
-                way_out = "" if fields.rig else ". For a new armature, deselect it"
-                raise SolocapError(f"{error}{way_out}") from error
-        self._rig, self._standard = rig and rig.session_uid, fields.standard
+        self._rigs = [rig and rig.session_uid for rig in _checked_rigs(context)]
+        self._standard = fields.standard
         return "capture", self._job
 
     def finish(self, context: bpy.types.Context, outcomes: list[dict[str, Any]]) -> None:
+        if outcomes[0]["error"]:
+            raise SolocapError(outcomes[0]["error"])
+        # The first performer is keyed last, and so ends up selected.
+        pairs = list(zip(outcomes, self._rigs))[::-1]
+        notes, poor = zip(*[self._key(context, outcome, rig) for outcome, rig in pairs][::-1])
+        self.report({"WARNING" if any(poor) else "INFO"}, ". ".join(notes))
+
+    def _key(
+        self, context: bpy.types.Context, outcome: dict[str, Any], uid: int | None
+    ) -> tuple[str, bool]:
+        """Keys one performer's take. Returns what to tell of it, and whether it is poor."""
         from ...core.editing.doubt import shortfall
         from ..jobs.pipeline import read_take
         from ..scene.armature import activate, object_mode
@@ -74,14 +79,10 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         from ..scene.takes import add_take, rig_or_new
         from ..system.files import readable
 
-        [outcome] = outcomes
-        if outcome["error"]:
-            raise SolocapError(outcome["error"])
         job, scene = self._job, context.scene
-        take = read_take(job.output)
-        name = readable(job.source.stem)
-        keying = job.options.keying
-        rig = found_again(scene, self._rig)  # one that was deleted meanwhile gives a new armature
+        take, keying = read_take(Path(outcome["output"])), job.options.keying
+        name = readable(job.source.stem) + (f"_{outcome['person']}" if outcome["person"] else "")
+        rig = found_again(scene, uid)  # one that was deleted meanwhile gives a new armature
         own = not rig and not self._standard
         record = Record(
             name, str(job.source), keying, footage_fps=job.options.reading.fps, own_rig=own
@@ -101,7 +102,29 @@ class SOLOCAP_OT_capture(InChild, bpy.types.Operator):
         if poor := shortfall(take, mirror=keying.mirror):
             notes.append(str(poor))
         notes += filter(None, [keyed.left_out])
-        self.report({"WARNING" if poor else "INFO"}, "; ".join(notes))
+        return "; ".join(notes), bool(poor)
+
+
+def _checked_rigs(context: bpy.types.Context) -> list[bpy.types.Object | None]:
+    """Each performer's rig, or None for a new armature. Raises for one that cannot be keyed."""
+    from ..scene.armature import object_mode
+    from ..scene.playback import check_assignable
+    from ..scene.rigs import read_target
+
+    fields = context.scene.solocap
+    several = len(ticked := fields.ticked()) > 1
+    rigs = [each.rig for each in ticked.values()] if several else [chosen_rig(context)]
+    for rig in filter(None, rigs):
+        if rigs.count(rig) > 1:
+            raise SolocapError(f"{rig.name} is given to two people; give each their own rig")
+        try:
+            check_assignable(rig)
+            with object_mode(context):
+                read_target(rig, {})
+        except SolocapError as error:
+            way_out = "" if fields.rig or several else ". For a new armature, deselect it"
+            raise SolocapError(f"{error}{way_out}") from error
+    return rigs
 
 
 class SOLOCAP_FH_video(bpy.types.FileHandler):
@@ -128,7 +151,7 @@ class Portraits:
 
 
 class SOLOCAP_OT_find_people(InChild, bpy.types.Operator):
-    """Show who is in the clip, to choose the performer from"""
+    """Show who is in the clip, to choose the performers from"""
 
     bl_idname = "solocap.find_people"
     bl_label = "Find People"
@@ -146,21 +169,11 @@ class SOLOCAP_OT_find_people(InChild, bpy.types.Operator):
         for path in paths:
             # Asking for the size loads it now, while the file is still there.
             tuple(Portraits.previews.load(Path(path).stem, path, "IMAGE").image_size)
-
-
-class SOLOCAP_OT_choose_person(Reporting, bpy.types.Operator):
-    """Capture this person"""
-
-    bl_idname = "solocap.choose_person"
-    bl_label = "Choose Performer"
-    bl_options = {"UNDO", "INTERNAL"}
-
-    person: IntProperty(min=1)
-
-    def perform(self, context: bpy.types.Context) -> None:
-        if context.scene.solocap.person == self.person:
-            raise NothingChanged("this person is chosen already")
-        context.scene.solocap.person = self.person
+        fields = context.scene.solocap
+        if fields.path() == self._clip and len(fields.performers) != len(paths):
+            fields.performers.clear()
+            for number in range(1, len(paths) + 1):
+                fields.performers.add().use = number == fields.person
 
 
 class SOLOCAP_OT_show_footage(InChild, OnTake, bpy.types.Operator):
@@ -216,6 +229,5 @@ CLASSES = (
     SOLOCAP_OT_cancel,
     SOLOCAP_FH_video,
     SOLOCAP_OT_find_people,
-    SOLOCAP_OT_choose_person,
     SOLOCAP_OT_show_footage,
 )

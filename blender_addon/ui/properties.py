@@ -3,7 +3,13 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import EnumProperty, IntVectorProperty, PointerProperty, StringProperty
+from bpy.props import (
+    CollectionProperty,
+    EnumProperty,
+    IntVectorProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from ...core import settings
 from ...core.errors import SolocapError
@@ -43,6 +49,43 @@ def limb_index(key: str) -> int | None:
 
 def _forget_performer(self: "SolocapProperties", context: bpy.types.Context) -> None:
     self.person = 1
+    self.performers.clear()
+
+
+def _tick_performer(self: "SolocapProperties", context: bpy.types.Context) -> None:
+    for place, each in enumerate(self.performers, 1):
+        each.use = place == self.person
+
+
+def _rig_field(description: str) -> PointerProperty:
+    return PointerProperty(
+        type=bpy.types.Object,
+        name="Rig",
+        description=description,
+        poll=lambda _, each: each.type == "ARMATURE",
+    )
+
+
+class SolocapPerformer(bpy.types.PropertyGroup):
+    """One of the people that were found in the clip. Their place in the list is their number."""
+
+    use: switch("Capture", "Capture this person. Several share one world")
+    rig: _rig_field("The armature that gets this person's action. Empty makes a new one")
+
+
+class SolocapView(bpy.types.PropertyGroup):
+    """The footage of a further camera."""
+
+    clip: StringProperty(
+        name="View",
+        description="Another camera's video of the same performance",
+        subtype="FILE_PATH",
+        options=_PATH_OPTIONS,
+    )
+    use_offset: switch("Set Offset", "Give the offset instead of finding it from sound and motion")
+    offset: number(
+        "Offset", "Seconds of the first clip at which this one starts", 0.0, (-3600, 3600)
+    )
 
 
 class SolocapProperties(TakeFields, bpy.types.PropertyGroup):
@@ -59,15 +102,14 @@ class SolocapProperties(TakeFields, bpy.types.PropertyGroup):
         description="Capture this instead of a file",
         update=_forget_performer,
     )
-    rig: PointerProperty(
-        type=bpy.types.Object,
-        name="Rig",
-        description="The armature that gets the action. Empty makes a new one",
-        poll=lambda _, each: each.type == "ARMATURE",
-    )
+    rig: _rig_field("The armature that gets the action. Empty makes a new one")
+    performers: CollectionProperty(type=SolocapPerformer)
+    views: CollectionProperty(type=SolocapView)
     quality: choice("Quality", "Speed against exactness", settings.QUALITIES, "standard")
     search: choice("Search", "Where other poses are searched for", settings.SEARCHES, "auto")
-    person: number("Performer", "1 is the most prominent person", 1, (1, 99))
+    person: number(
+        "Performer", "1 is the most prominent person", 1, (1, 99), update=_tick_performer
+    )
     sequence: switch("Sequence", "This file is one frame; capture all that are in its folder")
     fps: number(
         "Frame Rate",
@@ -136,13 +178,27 @@ class SolocapProperties(TakeFields, bpy.types.PropertyGroup):
     def reading(self) -> Reading:
         if self.use_frames and self.first > self.last:
             raise SolocapError("the trim's last frame comes before its first")
+        ticked = self.ticked()
         return Reading(
             fps=round(self.fps, 4),
             image_size=tuple(self.image_size) if all(self.image_size) else None,
             frames=(self.first, self.last) if self.use_frames else None,
             slow_motion=round(self.slow_motion, 4),
-            person=self.person,
+            person=next(iter(ticked), self.person),
+            people=tuple(ticked) if len(ticked) > 1 else None,
         )
+
+    def ticked(self) -> dict[int, SolocapPerformer]:
+        """The people who are chosen by their portraits, by number."""
+        return {number: each for number, each in enumerate(self.performers, 1) if each.use}
+
+    def further_views(self) -> dict[str, tuple]:
+        """The options `view` and `view_offset`."""
+        views = [each for each in self.views if each.clip]
+        return {
+            "view": tuple(Path(bpy.path.abspath(each.clip)).absolute() for each in views),
+            "view_offset": tuple(round(v.offset, 4) if v.use_offset else None for v in views),
+        }
 
     def given(self) -> tuple[str, ...]:
         """The options that the animator has set. A saved take keeps its own for the others."""

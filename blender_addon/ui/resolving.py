@@ -9,10 +9,9 @@ from bpy.props import StringProperty
 
 from ...core.errors import SolocapError
 from ..footage.sources import TAKE
-from ..scene.nla import playing_take
 from .fields import TakeFields, split, switch
 from .reporting import Dialog, OnTake, review_of
-from .tasks import InChild, found_again
+from .tasks import InChild, Watched
 
 if TYPE_CHECKING:
     from ...core.take.take import Take
@@ -66,27 +65,17 @@ class SOLOCAP_OT_resolve(Dialog, InChild, OnTake, TakeFields, bpy.types.Operator
 
     def request(self, context: bpy.types.Context, folder: Path) -> tuple[str, "Job"]:
         from ..jobs.job import Job, Options
-        from ..jobs.pipeline import write_take
-        from ..scene.stored import stamp_of
 
         review = review_of(context)
-        self._stamp, self._frame = stamp_of(review.playing.action), context.scene.frame_current
-        self._owner = review.playing.rig.session_uid
         options = Options(settings=self.solving(review.take.settings))
         job = Job(folder / f"old{TAKE}", folder / f"new{TAKE}", options)
-        write_take(review.take, job.source)
+        self._watched = Watched(context, review, job.source)
         return "resolve", job
 
     def finish(self, context: bpy.types.Context, paths: list[str]) -> None:
         from ..jobs.pipeline import read_take
-        from ..scene.reviewing import Review, catch_up
-        from ..scene.stored import stamp_of
 
-        playing = playing_take(found_again(context.scene, self._owner), self._frame)
-        if not playing or stamp_of(playing.action) != self._stamp:
-            raise SolocapError("the take was changed meanwhile, and is left so; re-solve again")
-        catch_up(playing.rig, playing.action)
-        self._key(context, Review(playing), read_take(Path(paths[0])))
+        self._key(context, self._watched.review(context), read_take(Path(paths[0])))
 
     def _target(self, context: bpy.types.Context) -> bpy.types.Object | None:
         if self.rig and self.rig not in context.scene.objects:

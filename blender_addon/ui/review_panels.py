@@ -1,11 +1,13 @@
 """The Review panel, with its fixes and choices, and the Finish panel."""
 
+from contextlib import suppress
 from heapq import nsmallest
 from typing import TYPE_CHECKING
 
 import bpy
 
 from ...core.errors import SolocapError
+from .ensemble import partners
 from .ghost_overlay import icon_of, shows_candidates
 from .properties import LIMBS, limb_index
 from .reporting import has_take, review_of, sentence, why_no_take
@@ -198,6 +200,10 @@ class SOLOCAP_PT_finish(Sidebar, bpy.types.Panel):
         row = self.layout.row(align=True)
         row.operator("solocap.adjust", text="Adjust…")
         row.operator("solocap.resolve", text="Re-solve…")
+        self.layout.operator("solocap.add_view", text="Add View…", icon="CAMERA_DATA")
+        with suppress(SolocapError):  # the Review panel says what is wrong
+            if has_take(context) and partners(context, review_of(context)):
+                self.layout.operator("solocap.swap_identities", icon="UV_SYNC_SELECT")
         self.layout.operator("solocap.finalize")
         row = self.layout.row()
         row.scale_y = 1.4

@@ -1,14 +1,18 @@
 """Long work in a child process, which an operator follows without holding Blender up."""
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
 
+from ...core.errors import SolocapError
+from ..scene.nla import playing_take
 from .reporting import Reporting, catch_up_takes, redraw
 
 if TYPE_CHECKING:
     from ..jobs.job import Job
+    from ..scene.reviewing import Review
 
 _POLL_S = 0.1
 _TELLING = 0.04  # share of the work after which its pace says how long the rest takes
@@ -55,6 +59,29 @@ class Task:
 def found_again(scene: bpy.types.Scene, uid: int | None) -> bpy.types.Object | None:
     """An undo during a task replaces every object, but keeps their numbers."""
     return next((each for each in scene.objects if each.session_uid == uid), None)
+
+
+class Watched:
+    """A take that is written to `path` for a child process, and must not change meanwhile."""
+
+    def __init__(self, context: bpy.types.Context, review: "Review", path: Path) -> None:
+        from ..jobs.pipeline import write_take
+        from ..scene.stored import stamp_of
+
+        self._stamp, self._frame = stamp_of(review.playing.action), context.scene.frame_current
+        self._owner = review.playing.rig.session_uid
+        write_take(review.take, path)
+
+    def review(self, context: bpy.types.Context) -> "Review":
+        """The take as it is in the scene now. Raises if it has changed."""
+        from ..scene.reviewing import Review, catch_up
+        from ..scene.stored import stamp_of
+
+        playing = playing_take(found_again(context.scene, self._owner), self._frame)
+        if not playing or stamp_of(playing.action) != self._stamp:
+            raise SolocapError("the take was changed meanwhile, and is left so; try again")
+        catch_up(playing.rig, playing.action)
+        return Review(playing)
 
 
 class InChild(Reporting):

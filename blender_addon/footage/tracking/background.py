@@ -13,6 +13,7 @@ _AT_REST = 0.35  # pixels of motion that a camera on a tripod stays under
 _OUTLIER = 1.0  # pixels
 _EDGE_SIDE = 960
 _SHORTEST_EDGE = 0.03  # of the picture's longer side
+_LEAST_FREE = 0.15  # of the picture; what a close-up leaves free is the performer's hair
 _MOST_EDGES = 150
 
 
@@ -96,7 +97,7 @@ def _background_mask(
         cv2.fillConvexPoly(free, outline, (0,))
         margin = int(0.25 * scale * np.ptp(performer, axis=0).max()) + 8
         cv2.polylines(free, [outline], True, (0,), min(margin, _SIDE))
-    return free
+    return free * (free.mean() > _LEAST_FREE)
 
 
 def find_edges(image: IntArray, performers: Sequence[FloatArray]) -> FloatArray:
