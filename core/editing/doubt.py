@@ -17,8 +17,8 @@ _APART = 5  # frames; stretches closer than this are one
 _NEGLIGIBLE = 0.5  # far-off frames that a stretch is expected to hold
 _LONGEST_S, _LASTING_S = 1.5, 0.3
 # A result is poor from these shares of its frames on. Clean footage has next to none of each, and
-# a fast sport that is well filmed is doubtful on up to a quarter.
-_POOR_EMPTY, _POOR_DOUBTFUL, _POOR_UNSEEN = 0.1, 1 / 3, 0.5
+# a fast sport that is well filmed is doubtful on up to half.
+_POOR_EMPTY, _POOR_DOUBTFUL, _POOR_UNSEEN = 0.1, 0.6, 0.5
 _POOR_EMPTY_S = 2.0  # with nobody in it, however long the clip
 
 

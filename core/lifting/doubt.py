@@ -13,7 +13,7 @@ from .network import CAMERA_FEATURES, Proposal, Tensor, features, joint_features
 from .posing import hinge_axes
 
 FAR_OFF = np.radians(30)  # of a limb bone's direction
-DOUBTFUL = 0.15  # a limb's doubt from which it is worth a look
+DOUBTFUL = 0.2  # a limb's doubt from which it is worth a look
 LAYERS = 3
 _STEADY_FRAMES = 1.0
 _AROUND_FRAMES = 3.0

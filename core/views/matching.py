@@ -12,7 +12,7 @@ from .synchronisation import Peak, motion_peaks
 from .view import Placement, View
 
 _SAME_POSES = 1.25  # the greatest disagreement of one performance; others come to 1.5 and more
-_SAME_MOTION = 0.65  # its least correlation
+_SAME_MOTION = 0.5  # its least correlation
 _RIVAL_SCORE, _RIVAL_POSES = 0.8, 1.1  # of the best offset's, at which another is as good
 _SOUND_S = 0.1  # that a camera's sound may be off its pictures
 _FEWEST_FRAMES = 8

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from ..body import ARMS, JOINTS, LEGS, LIMB_JOINTS
 from ..geometry import rotations as rot
@@ -13,7 +14,8 @@ from .view import Estimate
 _ROUNDS = 6
 _OUTLIER = 4.0  # squared standard errors from the others, at which a joint's weight is halved
 _EXCHANGED = 0.75  # of the cost, that exchanging left and right must come under
-_SWAP_FRAMES = 1.5
+_SWAP_FRAMES = 5  # of a median filter, which keeps the ends of a swap sharp
+_HAND_OVER_FRAMES, _CHANGING = 2.5, 0.04  # smoothing, where a view's say changes so much a frame
 _MOVING = [LIMB_JOINTS[limbs, 1:].ravel() for limbs in (LEGS, ARMS)]
 # The parts in which a camera can take left for right: the whole body, the legs or the arms.
 _PARTS = [np.ones(len(JOINTS), bool), *(np.isin(range(len(JOINTS)), each) for each in _MOVING)]
@@ -47,11 +49,24 @@ def triangulate(estimates: Sequence[Estimate]) -> Triangulation:
     centres = np.array([each.centre for each in sided]) + shifts[:, :, 0]
     kept = [(new.joints == old.joints).all(-1) for new, old in zip(sided, estimates)]
     return Triangulation(
-        joints + _mean(centres, centre_precisions, 0)[:, None],
+        _handed_over(joints + _mean(centres, centre_precisions, 0)[:, None], sided),
         np.linalg.inv(weighted.sum(0)),
         np.linalg.inv(centre_precisions.sum(0)),
         trust * kept,
     )
+
+
+def _handed_over(joints: FloatArray, estimates: Sequence[Estimate]) -> FloatArray:
+    """The joints without a jump where a camera starts or stops seeing them.
+
+    What is smoothed there is their difference from a plain cross-fade, so the motion stays sharp.
+    """
+    seen = np.array([each.seen for each in estimates]) + 1e-9
+    own = np.array([each.joints + each.centre[:, None] for each in estimates])
+    faded = np.einsum("vf,vfji->fji", seen / seen.sum(0), own)
+    changing = smooth(abs(np.gradient(seen, axis=1)).sum(0), _HAND_OVER_FRAMES)
+    share = (changing / _CHANGING).clip(max=1)[:, None, None]
+    return joints + share * (smooth(joints - faded, _HAND_OVER_FRAMES) - (joints - faded))
 
 
 def _mean(points: FloatArray, precisions: FloatArray, axis: int) -> FloatArray:
@@ -74,6 +89,7 @@ def _outvoted(estimates: Sequence[Estimate]) -> list[Estimate]:
                 for own, others in ((sided[v], sided[:v] + sided[v + 1 :]) for v in views)
             ]
         )
+        gains = median_filter(gains, (1, _SWAP_FRAMES))
         for run in runs(gains.max(0) > 0):
             doubts = np.array([each.errors[run][:, part, :2].mean() for each in sided])
             wrong = int((gains[:, run].clip(0).sum(1) * doubts).argmax())
@@ -91,4 +107,4 @@ def _cost(own: Estimate, others: Sequence[Estimate], part: FloatArray) -> FloatA
         spread = (own.covariances()[0] + other.covariances()[0])[:, part]
         squares = dot(apart, np.linalg.solve(spread, apart[..., None])[..., 0])
         total += (1 + np.log1p(squares).mean(1)) * other.seen
-    return smooth(total * own.seen, _SWAP_FRAMES)
+    return total * own.seen
