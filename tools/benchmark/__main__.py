@@ -20,6 +20,7 @@ SECTIONS = (
     "panel",
     "accuracy",
     "gestures",
+    "ensembles",
     "rigs",
     "review",
     "ablation",
