@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import puppet
 from solocap.blender_addon.footage.keypoints import read_keypoints as read_everyone
 from solocap.blender_addon.footage.sources import clips_in
-from solocap.blender_addon.jobs.pipeline import capture
+from solocap.core.capture import capture
 from solocap.core.errors import SolocapError
 from solocap.core.evidence.keypoints import KEYPOINTS
 from solocap.core.settings import Reading, Settings
@@ -283,7 +283,9 @@ def test_what_is_missing_or_too_much_is_named(tmp_path):
 def test_real_files_are_captured_or_refused_with_the_reason(name, expected, shared):
     if isinstance(expected, str):
         with pytest.raises(SolocapError, match=expected):
-            capture(shared / "keypoints" / name, READING, Settings())
+            capture(read_keypoints(shared / "keypoints" / name, READING), Settings())
     else:
-        motion = capture(shared / "keypoints" / name, READING, Settings()).keyed_motion()
+        motion = capture(
+            read_keypoints(shared / "keypoints" / name, READING), Settings()
+        ).keyed_motion()
         assert (len(motion.root), 0.4 < np.median(motion.root[:, 2]) < 1.1) == (expected, True)
