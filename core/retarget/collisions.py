@@ -41,12 +41,13 @@ class Weights:
     elbow: float = 0.7  # for moving an elbow
     angle: float = 0.08  # metres a radian, for any turn
     hand: float = 10.0  # for each of a hand's spheres that is inside the body
-    forearm: float = 4.0
+    forearm: float = 2.5
     other_arm: float = 4.0
     touch: float = 5.0
     planted: float = 300.0  # for sliding a planted hand
     lever: float = 0.35  # metres a radian, at which a correction's changes count
     smoothing_s: float = 0.07
+    give: float = 0.005  # metres by which flesh and cloth give way
     rounding: float = 0.004  # metres over which a penalty sets in
     near: float = 0.025  # metres of gap, within which a sphere has a residual
     beyond_reach: tuple[float, float] = (0.2, 0.1)  # metres of gap, over which a touch is given up
@@ -126,7 +127,7 @@ class _Body:
             close = own < near
             slopes = posed.jacobian(frames[close], sides[close], spheres[close], -normals[close])
             weights = np.where(spheres[close] > WRIST, WEIGHTS.hand, WEIGHTS.forearm)
-            yield _Rows(frames[close], -own[close], slopes, weights)
+            yield _Rows(frames[close], -own[close] - WEIGHTS.give * self._size, slopes, weights)
             if held.max() > _FAINT:
                 nearest = HAND.start + gaps[..., HAND].argmin(-1)
                 one = (held[frames, sides] > _FAINT) & (spheres == nearest[frames, sides])

@@ -22,7 +22,7 @@ _HEAD, _TRUNK = range(2)
 _NEAR_HEAD, _NEAR_CHEST, _NEAR_HAND = (0.2, 0.06), (0.42, 0.25), (0.3, 0.14)
 _BESIDE, _LOW = (1.25, 0.7), (0.1, 0.4)  # shares of the trunk's half width, and of its height
 _BENT = np.cos(np.radians([25, 60]))  # a straight arm keeps its direction, so that a punch lands
-_FURTHEST = 0.25  # metres of an average adult, by which a hand is moved
+_SLIGHT, _FURTHEST = 0.025, 0.25  # metres of an offset: one that is left out, and the most
 _STRAIGHTEST = 0.98  # share of its length to which this straightens an arm
 _SMOOTH_S = 0.06
 
@@ -70,6 +70,7 @@ def hand_offsets(
     total += smooth(near, _SMOOTH_S * motion.rate)[:, None, None] * miss * [[-0.5], [0.5]]
 
     total /= np.hypot(1, (length(total) / (_FURTHEST * volume.size)) ** 2)[..., None] ** 0.5
+    total *= 1 - np.exp(-((length(total) / (_SLIGHT * volume.size)) ** 2))[..., None]
     spans = target.joints(pose, "Hand") - target.joints(pose, "Arm")
     reach = np.maximum(_STRAIGHTEST * target.lengths[ARMS].sum(1), length(spans))
     total -= (length(spans + total) - reach).clip(0)[..., None] * unit(spans + total)
