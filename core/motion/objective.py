@@ -12,6 +12,7 @@ from .terms.flat_contact import FlatContact
 from .terms.floor_contact import FloorContact
 from .terms.floor_penetration import FloorPenetration
 from .terms.foot_lock import FootLock
+from .terms.hand_distance import HandDistance
 from .terms.joint_limits import JointLimits
 from .terms.orientation_prior import OrientationPrior
 from .terms.pin import Pin
@@ -39,6 +40,7 @@ TERMS: dict[str, Callable[[Targets, float], Term]] = {
     "floor_penetration": FloorPenetration,
     "self_collision": SelfCollision,
     "touch": Touch,
+    "hand_distance": HandDistance,
     "pin": Pin,
 }
 WEIGHTS = Weights()

@@ -25,4 +25,5 @@ class Weights:
     floor_penetration: float = 0.001
     self_collision: float = 0.01
     touch: float = 0.01
+    hand_distance: float = 0.01
     pin: float = 0.0015

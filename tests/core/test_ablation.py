@@ -39,6 +39,7 @@ MOTIONS = {
     "hold": puppet.punch()[:45],
     "jab": puppet.punch()[40:90],
     "squat": puppet.squat()[10:60],
+    "bar": puppet.turned(puppet.grip(apart=0.4), 80),
     "grip": puppet.turned(puppet.grip(), 80),
 }
 
@@ -256,6 +257,18 @@ def grip_mm():
     return 1000 * np.median(length(np.diff(wrists, axis=1)))
 
 
+def wavering_of_a_wide_grip_mm():
+    """Both hands carry a bar, and the best guess has one of them waver along the view."""
+    joints = lifted("bar", 0).performance.lifting.joints.copy()
+    shoulder, elbow, wrist = joints[:, LIMB_JOINTS[1]].swapaxes(0, 1)
+    wave = np.sin(np.arange(len(joints)) / 1.3)
+    wrist = wrist + 0.015 * wave[:, None] * rot.Z
+    sizes = length(limb_bones(joints))[:, 1]
+    joints[:, LIMB_JOINTS[1, 1:]] = reach_for(shoulder, elbow, wrist, sizes)
+    wrists = solved("bar", 0, joints=joints).motion.places()[:, paired("Hand")]
+    return 1000 * abs(np.polyfit(wave, length(wrists[:, 0] - wrists[:, 1]), 1)[0])
+
+
 # What is left out, the measure that notices, and its limit.
 MEASURES = {
     "selection over time": (worst_limb_after_a_swap, 2),
@@ -279,8 +292,9 @@ MEASURES = {
     "flat_contact": (sole_tilt_degrees, 2),
     "floor_contact": (planted_height_mm, 3.5),
     "floor_penetration": (depth_in_the_floor_mm, 2),
-    "self_collision": (depth_in_the_trunk_mm, 25),
-    "touch": (grip_mm, 110),
+    "self_collision": (depth_in_the_trunk_mm, 30),
+    "touch": (grip_mm, 85),
+    "hand_distance": (wavering_of_a_wide_grip_mm, 3.85),
     "pin": (pin_miss_mm, 5),
 }
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from solocap.core.body import SKELETON
+from solocap.core.body import ARMS, HINGE_AXES, SKELETON, paired
 from solocap.core.geometry import rotations as rot
 from solocap.core.geometry.arrays import length
 from solocap.core.geometry.banded import BANDWIDTH
+from solocap.core.geometry.skeleton import State
 from solocap.core.motion.objective import TERMS, objective
 from solocap.core.motion.optimiser import Convergence, cost, descend, normal_equations, solve
 from solocap.core.motion.targets import Poses, Targets
@@ -25,9 +26,14 @@ def targets_of(take, frames):
 def targets(walk_take):
     """Targets on which every term has something to say."""
     own = targets_of(walk_take, slice(40, 44))
+    # Both arms hang and bend fast, so the hands move as one.
+    local, bends = own.state.local[[0] * len(FRAMES)], 0.2 * FRAMES[:, None, None]
+    local[:, paired("Arm")] = rot.from_vector(np.outer([1.5, -1.5], rot.Y))
+    local[:, paired("ForeArm")] = rot.from_vector(bends * HINGE_AXES[ARMS])
+    own = replace(own, state=State.of(SKELETON, own.state.offsets, own.state.root, local))
     firm = np.full(own.firm.shape, 0.8)
     pins = np.where(np.isin(SKELETON.sites, "Head")[:, None], own.state.positions, np.nan)
-    return replace(own, pins=pins, firm=firm, grounded=firm, touches=own.touches + 0.8)
+    return replace(own, pins=pins, firm=firm, grounded=firm, touches=own.touches + 0.6)
 
 
 @pytest.mark.parametrize("name", TERMS)

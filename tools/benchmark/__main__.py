@@ -22,6 +22,7 @@ SECTIONS = (
     "gestures",
     "ensembles",
     "rigs",
+    "solids",
     "review",
     "ablation",
     "search",
