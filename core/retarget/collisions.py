@@ -39,22 +39,22 @@ class Weights:
     """Each residual's weight, against 1 for moving a wrist. Lengths are an average adult's."""
 
     elbow: float = 0.7  # for moving an elbow
-    angle: float = 0.08  # metres a radian, for any turn
+    angle: float = 0.2  # metres a radian, for any turn
     hand: float = 10.0  # for each of a hand's spheres that is inside the body
     forearm: float = 2.5
     other_arm: float = 4.0
     touch: float = 5.0
     planted: float = 300.0  # for sliding a planted hand
     lever: float = 0.35  # metres a radian, at which a correction's changes count
-    smoothing_s: float = 0.07
-    give: float = 0.005  # metres by which flesh and cloth give way
+    smoothing_s: float = 0.1
+    give: float = 0.003  # metres by which flesh and cloth give way
     rounding: float = 0.004  # metres over which a penalty sets in
     near: float = 0.025  # metres of gap, within which a sphere has a residual
     beyond_reach: tuple[float, float] = (0.2, 0.1)  # metres of gap, over which a touch is given up
     dampings: tuple[float, ...] = (0, 0, 0.5, 1, 2, 4)  # of each step, times the prior
     rounds: int = 3  # in a step, of choosing which residuals are active
     longest_step: float = 0.6  # radians
-    step_s: float = 0.04  # over which a step is smoothed
+    step_s: float = 0.055  # over which a step is smoothed
 
 
 WEIGHTS = Weights()

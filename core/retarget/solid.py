@@ -16,6 +16,7 @@ _ANGLES = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
 _NORMALS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype("f4")
 _HOLLOW = 0.07  # metres along the axis; a shorter hollow may be a gap between vertices
 _ROUNDING = 0.004  # metres over which edges are rounded
+_CAPS = np.float32(2)  # times its depth, at which the way out through an end counts
 _BLEND = 0.05  # metres on each side of a joint, over which the next bone takes over
 
 
@@ -58,13 +59,15 @@ class Solid:
         """The signed distances of points (n, 3) in its own space, and their gradients.
 
         A distance is that to the furthest face, as a smooth maximum. It is negative inside.
+        There the face is the one away from the axis, which changes less as a point moves.
         """
         (low, high), (x, y, z) = self.span, points.T.astype("f4")
         place = ramp(z, low, high) * (_LEVELS - 1.001)
         level = place.astype(int)
-        reaches, steps, slopes = (table.take(level, 1) for table in self._tables)
+        reaches, steps, slopes, scales = (table.take(level, 1) for table in self._tables)
         faces = np.vstack([_NORMALS @ [x, y] - reaches - place % 1 * steps, low - z, z - high])
-        shares = np.exp(((faces - faces.max(0)) / float(_ROUNDING * self.size)).clip(-20))
+        scaled = faces * np.where(faces < 0, np.vstack([scales, np.full((2, len(z)), _CAPS)]), 1)
+        shares = np.exp(((scaled - scaled.max(0)) / float(_ROUNDING * self.size)).clip(-20))
         shares /= shares.sum(0)
         rise = shares[-1] - shares[-2] - (shares[:_SIDES] * slopes).sum(0)
         gradients = np.column_stack([shares[:_SIDES].T @ _NORMALS, rise])
@@ -73,10 +76,12 @@ class Solid:
 
     @cached_property
     def _tables(self) -> FloatArray:
-        """(3, sides, levels): the reaches, their steps to the next level, and their slopes."""
+        """(4, sides, levels): reaches, steps to the next level, slopes, and scales of depths."""
         steps = np.diff(self.reaches, axis=0, append=self.reaches[-1:])
         slopes = np.gradient(smooth(self.reaches, 1), np.ptp(self.span) / (_LEVELS - 1), axis=0)
-        return np.array([self.reaches.T, steps.T, slopes.T], "f4")
+        widths = (self.reaches + np.roll(self.reaches, _SIDES // 2, 1)).clip(1e-3 * self.size)
+        scales = widths.mean(1, keepdims=True) / widths
+        return np.array([self.reaches.T, steps.T, slopes.T, scales.T], "f4")
 
 
 class PosedSolid:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..body import SITES, Body
 from ..geometry import rotations as rot
-from ..geometry.arrays import FloatArray, dot, length
+from ..geometry.arrays import FloatArray, dot, length, unit
 from .bone_map import LEG, SIDES
 from .families import ACCESSORIES
 from .naming import words
@@ -34,8 +34,10 @@ _RINGS = {
 _HEAD, _FOREARM = 0.175, 0.033  # metres: the height of a head, and the radius of a forearm
 _HAND = np.array([(0.02, -0.04, -0.017), (0.17, 0.04, 0.017)])  # a left one's corners, in metres
 _CHEST = (0.55, 0.9)  # shares of the way from the hips to the shoulders
-_CORNERS = np.array([*product((-1, 1), repeat=3), (1, 0, 0), (0, 0, 1), (0, 0, -1)])
-_FINGER, _FINGERTIP = 0.009, 0.75  # metres of radius; a last bone's length, of the one before
+# The directions in which a hand's outermost points are taken, with fingers and without.
+_PALM_WAYS = unit(np.array([*product((-1, 1), repeat=3), (1, 0, 0), (0, 0, 1), (0, 0, -1)]))
+_MITTEN_WAYS = unit(np.array([way for way in product((-1, 0, 1), repeat=3) if any(way)]))
+_FINGER, _FINGERTIP = 0.01, 0.75  # metres of radius; a last bone's length, of the one before
 
 
 def carriers(target: Target) -> list[str]:
@@ -194,5 +196,6 @@ def _arm(target: Target, side: str, skin: Skin, size: float) -> ArmVolume:
         palm = np.array(list(product(*corners.T))) * outward
     if not hand:
         knuckles = 0.6 * abs(palm[:, 0]).max() * outward * rot.X
-    outermost = (palm / np.ptp(palm, axis=0).clip(1e-6) * outward @ _CORNERS.T).argmax(0)
+    ways = _PALM_WAYS if hand else _MITTEN_WAYS
+    outermost = np.unique((palm / np.ptp(palm, axis=0).clip(1e-6) * outward @ ways.T).argmax(0))
     return ArmVolume(float(radius), knuckles, palm[outermost], digits, _FINGER * size)
