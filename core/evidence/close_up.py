@@ -9,6 +9,7 @@ from .keypoints import KEYPOINTS, shows_a_face
 _EARS, _EYES = KEYPOINTS.paired("ear"), KEYPOINTS.paired("eye")
 _SHOULDERS, _HIPS = KEYPOINTS.paired("shoulder"), KEYPOINTS.paired("hip")
 _BELOW = KEYPOINTS.paired("elbow", "hip", "knee", "ankle")
+_ARMS = KEYPOINTS.paired("elbow", "wrist", "pinky", "index", "thumb")
 _NOSE = KEYPOINTS.names.index("nose")
 # Metres: between the ears and between the eyes, and to the right of and below the head's centre.
 _EAR_SPAN, _EYE_SPAN = 0.15, 0.063
@@ -55,6 +56,7 @@ def _complete(rays: FloatArray, confidence: FloatArray) -> None:
         (0, 1)
     )
     hips = middle[:, None] + scale * (_HIP_PLACES - _SHOULDER_PLACES.mean(0))
+    confidence[:, _ARMS] = 0  # a detector sees hands in a face that fills the picture
     for own, places in ((_SHOULDERS, shoulders), (_HIPS, hips)):
         rays[:, own], confidence[:, own] = (
             places / length(places)[..., None],

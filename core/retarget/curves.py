@@ -11,6 +11,7 @@ from .arrange import Clip
 from .bone_map import LEG, LIMB_ROLES, SIDES
 from .controls import Channel, channels
 from .fingers import finger_directions, pose_hand
+from .naming import words
 from .reduction import reduced, reduced_fingers
 from .skeleton import IDENTITY, RigidTransform
 from .target import Target
@@ -56,6 +57,8 @@ def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
         }
         planted = clip.motion.feet_firm()[clip.keyed] > _PLANTED
         found = reduced(found, keyed, planted, target, keying.tolerance, clip.motion.rate)
+    if keying.hands != "keep" and keying.body != "lower":
+        found += _mitten_channels(target)
     return found + _finger_channels(finger_transforms(clip, target, keying), clip, target, keying)
 
 
@@ -91,6 +94,21 @@ def _finger_channels(
         for each in found
     ]
     return reduced_fingers(found, target, keying.tolerance) if keying.tolerance else found
+
+
+def _mitten_channels(target: Target) -> list[Channel]:
+    """Straightens a fingerless hand that has a bone of its own below the wrist's."""
+    found = []
+    for wrist in (target.bones[side + "Hand"] for side in SIDES if side not in target.hands):
+        below = (bone for bone, parent in target.controls.body.items() if parent == wrist)
+        if mittens := [bone for bone in below if words(bone)[:1] == ("hand",)]:
+            straight = dict.fromkeys([wrist, *mittens], IDENTITY)
+            found += [
+                c
+                for c in channels(target.skeleton, target.controls, straight)
+                if c.follows != wrist
+            ]
+    return found
 
 
 def _from_rest(target: Target, transforms: dict[str, RigidTransform]) -> list[Channel]:

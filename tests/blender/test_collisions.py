@@ -82,6 +82,18 @@ def test_a_grip_stays_a_grip_on_other_shoulders(wider):
     assert found[:, 0, 0] - found[:, 1, 0] == pytest.approx(0.09, abs=0.045)
 
 
+def test_a_mitten_below_the_wrist_is_straightened(walk_take):
+    rig = build_rig()
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    wrist, mitten = rig.data.edit_bones["LeftHand"], rig.data.edit_bones.new("hand.l")
+    mitten.head, mitten.tail, mitten.parent = wrist.tail, 2 * wrist.tail - wrist.head, wrist
+    bpy.ops.object.mode_set(mode="OBJECT")
+    rig.pose.bones["hand.l"].rotation_quaternion = (0.8, 0.6, 0, 0)
+    key(walk_take, rig)
+    assert rig.pose.bones["hand.l"].matrix_basis.to_quaternion().angle < 1e-3
+
+
 def choose(limb, first, last):
     fields = bpy.context.scene.solocap
     fields.limb, fields.range_first, fields.range_last = limb, first, last

@@ -60,6 +60,8 @@ def test_a_close_up_of_a_face_gets_an_upright_body():
     points = np.array([(0, 60), (90, 0), (210, 20), (-90, 0), (-210, 20)]) + np.array((960, 500))
     evidence.track.pixels[:, face] = points + 30 * np.sin(np.arange(45) / 6)[:, None, None]
     evidence.track.confidence[:, face] = 0.9
+    evidence.track.pixels[:, puppet.WRIST] = (960, 800)  # a detector's mistake
+    evidence.track.confidence[:, puppet.WRIST] = 0.4
     places = capture(evidence, QUICK).motion.places()
     trunk = places[:, sites("Neck")[0]] - places[:, HIPS]
     assert length(trunk[:, :2]).max() < 0.06
