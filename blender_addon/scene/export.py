@@ -17,6 +17,7 @@ from .face_rig import driven_keys
 from .fbx_writer import complete_fbx
 from .formats import FORMATS, Export
 from .gltf_file import write_glb
+from .id_properties import RECORD
 from .layout import Layout, from_blender, layout_for
 from .meshes import export_meshes, meshes_of
 from .nodes import Animation
@@ -24,6 +25,7 @@ from .operator_errors import need_format, writing
 from .origin import stored_origin
 from .rigs import Corrections, read_target
 from .sampling import exported_frames, facing_forward, main_action, sample, to_upright
+from .stored import load_record
 
 _UNREAL_RATE = 30  # at which it reads a file that states no rate
 
@@ -55,7 +57,8 @@ def export(
         if options.engine:
             target = read_target(rig, corrections)
             upright = to_upright(rig, target)
-            played = played if action.use_cyclic else facing_forward(played, target, upright)
+            if not (action.use_cyclic or (RECORD in action and load_record(action).in_ensemble)):
+                played = facing_forward(played, target, upright)
         layout = layout_for(rig, kind, options.engine, played.stands, upright)
         to_file = from_blender(layout.space)
         if options.engine:  # the armature goes back to where its file has it

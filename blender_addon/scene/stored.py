@@ -37,6 +37,7 @@ class Record:
     span: tuple[int, int] = (0, 0)  # the take's first and last keyed frame, at the keyed rate
     footage_fps: float | None = None  # of an image sequence
     own_rig: bool = False  # the armature was made for it, with the performer's proportions
+    in_ensemble: bool = False  # it is one of several performers, and keeps its place among them
     scene_rate: float | None = None  # the scene's frame rate at the time
     facing: tuple[float, ...] = ()  # the object's own rotation at the time, as a quaternion
     # Each of the rig's bones with its head and tail at rest, to find it again under a new name.

@@ -159,6 +159,7 @@ def store_take(
         keying=made.keying,
         roles=made.target.roles,
         span=made.span,
+        in_ensemble=take.performance.others is not None,
         scene_rate=scene_rate(bpy.context.scene),
         facing=tuple(own_rotation(made.rig)),
         bones=rest_bones(made.rig),

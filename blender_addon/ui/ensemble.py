@@ -117,7 +117,7 @@ def partners(context: bpy.types.Context, review: "Review") -> list[Playing]:
     """The other takes in the scene that were captured together with this one, as they play."""
     from ..scene.stored import load_record
 
-    if review.take.performance.others is None:
+    if not review.record.in_ensemble:
         return []
     rigs = (each for each in context.scene.objects if each.type == "ARMATURE")
     found = (playing_take(rig, context.scene.frame_current) for rig in rigs)

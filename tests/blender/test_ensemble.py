@@ -57,6 +57,16 @@ def test_each_performer_gets_a_file_in_one_world_and_a_second_run_skips_them(
     assert capsys.readouterr().out.count("skipped") == 2
 
 
+def test_an_engine_preset_leaves_the_performers_apart(duet, tmp_path):
+    output = str(tmp_path / "fight.fbx")
+    assert (
+        main(["capture", duet, "--person", "all", "--engine", "unity", "-o", output, *QUICK]) == 0
+    )
+    files = [read_fbx(tmp_path / f"fight_{number}.fbx") for number in (1, 2)]
+    one, other = (each["played"]["Hips"][0, 3] * each["unit"] for each in files)
+    assert length(other - one) == pytest.approx(length(APART), rel=0.25)
+
+
 def test_a_blend_file_holds_everyone_on_their_own_rig(duet, tmp_path, scene):
     build_rig("unreal").name = "Hero"
     bpy.ops.wm.save_as_mainfile(filepath=(hero := str(tmp_path / "hero.blend")))
