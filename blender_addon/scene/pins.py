@@ -8,7 +8,9 @@ import bpy
 import numpy as np
 
 from ...core.body import (
+    ARMS,
     BONES,
+    HAND_CONTACTS,
     JOINTS,
     LEGS,
     LIMBS,
@@ -17,12 +19,13 @@ from ...core.body import (
     SITES,
     SKELETON,
     limb_bones,
+    reach_for,
     sites,
 )
 from ...core.editing.pins import misses, pins_at
 from ...core.errors import NothingChanged, SolocapError
 from ...core.geometry import rotations as rot
-from ...core.geometry.arrays import FloatArray, length
+from ...core.geometry.arrays import FloatArray, length, unit
 from ...core.retarget.bone_map import ROLES
 from ...core.retarget.target import Target
 from ...core.take.edits import Edit, Pin
@@ -50,6 +53,7 @@ PINNED_ROLES = {
 
 _MET, _SHORT = 0.004, 0.01  # metres within which a pin is met, and from which the panel says not
 _ROUNDS = 4
+_DEFLECTED = 0.03  # metres by which collisions have moved an elbow, from which it is pinned too
 _MOVED, _TURNED = 0.004, 0.03  # metres and radians, from which the animator has posed a bone
 _CHECKED = [SITES[site] for site in (*LIMBS[:, 2], *LIMBS[LEGS, 0])]  # on the rig, after Pin Pose
 _MIRROR = np.array([-1.0, 1.0, 1.0])
@@ -109,6 +113,22 @@ class _Frame:
         )
         return turn * own / theirs
 
+    def arms_as_shown(self) -> FloatArray:
+        """The performer's sites (SITES, 3), with free arms pointing as the rig's do.
+
+        They differ where collisions have moved the rig's arms, and a pin takes their place.
+        """
+        motion, joints = self.keyed(), rig_joints(self.review)
+        places = motion.places()[0]
+        if motion.touches is None or joints is None or self.review.record.keying.body == "lower":
+            return places
+        for arm in ARMS[motion.contacts[0, HAND_CONTACTS] == 0]:
+            shoulder, *ends = LIMBS[arm]
+            ways = unit(limb_bones(joints)[arm] @ self.to_take(ends[1]).T)
+            bones = ways * length(motion.body.offsets[ends])[:, None]
+            places[ends] = places[shoulder] + bones.cumsum(0)
+        return places
+
     def pins(
         self,
         positions: Mapping[int, FloatArray],
@@ -160,7 +180,13 @@ def pin_joint(review: Review, role: str, location: FloatArray, in_picture: bool)
         bpy.context.scene.frame_set(bpy.context.scene.frame_current)
         site, wanted = PINNED_ROLES[role], {role: location}
         shift = frame.to_take(site) @ (location - frame.heads(wanted)[0])
-        return _meet(frame, wanted, {site: frame.keyed().places()[0, site] + shift}, {}, in_picture)
+        solved, shown = frame.keyed().places()[0], frame.arms_as_shown()
+        positions = {site: shown[site] + shift}
+        for arm in (arm for arm in LIMBS[ARMS] if site == arm[2] and not in_picture):
+            if length(shown - solved)[arm[1]] > _DEFLECTED:  # the elbow stays out of the body too
+                sizes = length(np.diff(shown[arm], axis=0))
+                positions[arm[1]] = reach_for(*shown[arm[:2]], positions[site], sizes)[0]
+        return _meet(frame, wanted, positions, {}, in_picture)
 
 
 @one_blas_thread
@@ -177,9 +203,12 @@ def pin_pose(review: Review) -> str:
         try:
             before, shown = bone_matrices(rig, bones.values()), frame.keyed()
             change = bone_changes(shown, np.array([0]), frame.target, before[None], after[None])
-            keyed = frame.keyed(_adopt_keys(frame))
+            deflected, adopted = frame.arms_as_shown() - shown.places()[0], _adopt_keys(frame)
+            keyed = frame.keyed(adopted)
             posed = changed_motion(keyed, change[:, :-1], change[:, -1], set(bones))
             positions, turned = _differences(shown, posed)
+            if adopted is review.take.motion:
+                positions = {site: place + deflected[site] for site, place in positions.items()}
             if not positions and not turned:
                 raise NothingChanged("pose the rig on this frame first, and then pin the pose")
             heads = {name: place for name, place in zip(bones, after[:, :3, 3]) if name in _CHECKED}

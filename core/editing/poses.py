@@ -46,7 +46,6 @@ _FORCED = 1.4  # firmness of a contact that the animator asked for, against the 
 _SAME_SPOT = (0.16, 0.08)  # metres that a hand or foot moves, from losing its contact to keeping it
 _LONG_S, _TAPER_FRAMES = 1.5, 12
 _PICKED = 0.02  # metres by which a pick must move a joint, to pin it
-_HELD_FRAMES = 10  # each way, over which a character's collisions give way to a pin
 _STEP_FRAMES = (
     8  # in which a foot moves to or from a pin, if it stays planted beyond the pin's span
 )
@@ -246,19 +245,16 @@ def _apply_pins(poses: Poses, unedited: Poses, courses: Sequence[_Course], run: 
                 )
             elif any(goal.site == SITES[JOINTS[ENDS[limb]]] for goal in pin.goals):
                 poses.firm[:, own] *= ramp(shares, 0.7, 0.3)
-        _hold_at_pin(poses.touches, course, run)
+        _hold_at_pin(poses.touches, pin, course.shares)
     poses.turns[:] += turns / weights
 
 
-def _hold_at_pin(touches: FloatArray, course: _Course, run: _Run) -> None:
-    """Has a pin hold its arm in place of whatever the hand touched. It works in place."""
-    pin = course.pick
-    assert isinstance(pin, Pin)
+def _hold_at_pin(touches: FloatArray, pin: Pin, shares: FloatArray) -> None:
+    """Writes into `touches` that a pin holds its arm, which lets go of what it touched."""
     lineages = SKELETON.lineage[[SITES.index(goal.site) for goal in pin.goals]]
     for side in np.flatnonzero(lineages[:, LIMBS[ARMS, 1]].any(0)):
-        held = ease(1 - abs(course.away) / _HELD_FRAMES) * run.envelope(pin)
-        held = np.maximum(held, touches[:, PINNED[side]])
-        touches[:, TOUCHES_OF_HANDS[side]] *= ramp(course.shares, 0.7, 0.3)[:, None]
+        held = np.maximum(shares, touches[:, PINNED[side]])
+        touches[:, TOUCHES_OF_HANDS[side]] *= 1 - shares[:, None]
         touches[:, PINNED[side]] = held
 
 

@@ -56,8 +56,3 @@ def enough_joints(confidence: FloatArray) -> BoolArray:
 def shows_a_face(confidence: FloatArray) -> BoolArray:
     """Whether enough of the nose, eyes and ears of (..., KEYPOINTS) were found to place a head."""
     return (confidence[..., _FACE] > 0).sum(-1) >= _FEWEST_OF_FACE
-
-
-def shows_a_person(confidence: FloatArray) -> BoolArray:
-    """Whether (..., KEYPOINTS) can be solved: they show a body, or a face in close-up."""
-    return enough_joints(confidence) | shows_a_face(confidence)

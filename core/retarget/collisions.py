@@ -1,7 +1,7 @@
 """Moves a character's arms out of its body by the least amount, and closes its hands' touches.
 
-It is one least-squares problem over time, solved by damped Gauss-Newton steps. Their number is
-fixed and every residual is local in time, so a part of a clip comes out as it does in the whole.
+It is one least-squares problem over time, solved by damped Gauss-Newton steps. Every residual
+is local in time, so a part of a clip comes out as it does in the whole.
 """
 
 from collections.abc import Iterator
@@ -54,6 +54,7 @@ class Weights:
     dampings: tuple[float, ...] = (0, 0, 0.5, 1, 2, 4)  # of each step, times the prior
     rounds: int = 3  # in a step, of choosing which residuals are active
     longest_step: float = 0.6  # radians
+    settled: float = 0.002  # radians, of a step after which no more is taken
     step_s: float = 0.055  # over which a step is smoothed
 
 
@@ -89,9 +90,12 @@ def without_collisions(
         step = _step(_Rows.joined(rows), (1 + damping) * prior, pull, matrix, volume.size)
         correction += smooth(step, WEIGHTS.step_s * motion.rate).reshape(correction.shape)
         posed = arms.posed(correction)
+        if abs(step).max() < WEIGHTS.settled:
+            break
     least, most = np.minimum(_BENDS[0], arms.bends), np.maximum(_BENDS[1], arms.bends)
     correction[..., -1] = posed.bends.clip(least, most) - arms.bends
-    return arms.posed(correction * (1 - touches[:, PINNED, None])).rotations
+    # Around a pin, an arm is left alone only where it keeps nearly all of the pinned pose.
+    return arms.posed(correction * (1 - touches[:, PINNED, None] ** 3)).rotations
 
 
 class _Body:

@@ -91,7 +91,7 @@ def _gaps_to_head(rig: bpy.types.Object, take: Take) -> list[float]:
     target, touches = read_target(rig, {}), take.keyed_motion(_RATE).touches
     assert touches is not None
     meshes = [o for o in bpy.context.scene.objects if o.type == "MESH" and o.find_armature() == rig]
-    owners, faces = [], []
+    owners, faces = list[str](), []
     for mesh in meshes:
         faces += [[len(owners) + v for v in face.vertices] for face in mesh.data.polygons]
         strongest = (
