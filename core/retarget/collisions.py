@@ -95,7 +95,7 @@ def without_collisions(
     least, most = np.minimum(_BENDS[0], arms.bends), np.maximum(_BENDS[1], arms.bends)
     correction[..., -1] = posed.bends.clip(least, most) - arms.bends
     # Around a pin, an arm is left alone only where it keeps nearly all of the pinned pose.
-    return arms.posed(correction * (1 - touches[:, PINNED, None] ** 3)).rotations
+    return arms.posed(correction * (1 - touches[:, PINNED, None] ** 8)).rotations
 
 
 class _Body:

@@ -7,6 +7,7 @@ import numpy as np
 from ..geometry import rotations as rot
 from ..geometry.arrays import FloatArray, dot, length, unit
 from ..settings import Keying
+from .arms import Digits
 from .arrange import Clip
 from .bone_map import LEG, LIMB_ROLES, SIDES
 from .controls import Channel, channels
@@ -22,8 +23,13 @@ _PLANTED = 0.7  # contact strength above which a foot counts as planted
 
 def body_transforms(clip: Clip, target: Target, keying: Keying) -> dict[str, RigidTransform]:
     """The transforms of the body's bones on all of the clip's frames, with root motion applied."""
-    transforms = transfer(clip.motion, target, finger_transforms(clip, target, keying))
-    transforms = _with_root(transforms, clip, target, keying.root_motion)
+    return _body_transforms(clip, target, keying, finger_transforms(clip, target, keying))
+
+
+def _body_transforms(
+    clip: Clip, target: Target, keying: Keying, digits: Digits
+) -> dict[str, RigidTransform]:
+    transforms = _with_root(transfer(clip.motion, target, digits), clip, target, keying.root_motion)
     if keying.body == "upper":
         hips = transforms[target.bones["Hips"]]
         transforms = {
@@ -35,7 +41,8 @@ def body_transforms(clip: Clip, target: Target, keying: Keying) -> dict[str, Rig
 
 def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
     """The channels of every keyed control: body, IK controls, poles and fingers."""
-    transforms = body_transforms(clip, target, keying)
+    digits = finger_transforms(clip, target, keying)
+    transforms = _body_transforms(clip, target, keying, digits)
     legs = {target.bones.get(side + role) for side in SIDES for role in LEG}
     lower = legs | {target.bones["Hips"], target.root}
     lower |= set(target.skeleton.lineage(target.bones["Hips"]))
@@ -59,12 +66,10 @@ def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
         found = reduced(found, keyed, planted, target, keying.tolerance, clip.motion.rate)
     if keying.hands != "keep" and keying.body != "lower":
         found += _mitten_channels(target)
-    return found + _finger_channels(finger_transforms(clip, target, keying), clip, target, keying)
+    return found + _finger_channels(digits, clip, target, keying)
 
 
-def finger_transforms(
-    clip: Clip, target: Target, keying: Keying
-) -> dict[str, dict[str, RigidTransform]]:
+def finger_transforms(clip: Clip, target: Target, keying: Keying) -> Digits:
     """By side, the transforms of the digits on a hand at rest, for all of the clip's frames."""
     if keying.hands == "keep" or keying.body == "lower":
         return {}
@@ -79,9 +84,7 @@ def finger_transforms(
     }
 
 
-def _finger_channels(
-    digits: dict[str, dict[str, RigidTransform]], clip: Clip, target: Target, keying: Keying
-) -> list[Channel]:
+def _finger_channels(digits: Digits, clip: Clip, target: Target, keying: Keying) -> list[Channel]:
     found = []
     for side, transforms in digits.items():
         wrist = target.hands[side].wrist
