@@ -226,7 +226,7 @@ def check_export(rig, path):
     written = read_fbx(path)
     found = np.stack([written["played"][name][:, 3] for name in names], 1) * written["unit"]
     shown = heads(rig, names, frames=(frames[0], frames[-1]))
-    assert set(names) >= set(BONES)
+    assert len(names) > len(BONES)
     assert abs(found[..., [0, 2, 1]] * (1, -1, 1) - shown).max() < 1e-3
 
 

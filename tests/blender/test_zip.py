@@ -15,8 +15,8 @@ from packaging.utils import canonicalize_name
 
 from solocap.blender_addon.footage.detectors.weights import (
     FOLDER_VARIABLE,
-    LANDMARK_MODEL,
-    PERSON_MODEL,
+    HEAVY_MODEL,
+    MODELS,
 )
 from tools.zips import NUMPY, build, resolve
 
@@ -52,7 +52,7 @@ def archive(tmp_path_factory):
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         pytest.skip("it builds the Linux zip")
     folder = tmp_path_factory.mktemp("zip")
-    return build("linux-x64", PYTHON, folder, (PERSON_MODEL, LANDMARK_MODEL))
+    return build("linux-x64", PYTHON, folder, tuple(set(MODELS) - {HEAVY_MODEL}))
 
 
 @pytest.fixture(scope="module")
