@@ -77,15 +77,18 @@ def with_identities_swapped(one: Take, other: Take, seconds: float) -> tuple[Tak
 
     Edits stay with the motion that they were made on.
     """
-    recordings = one.camera.recording, other.camera.recording
-    others = one.performance.others, other.performance.others
-    same = np.array_equal(*(each.times for each in recordings))
-    if not same or others[0] is None or others[1] is None or others[0].shape != others[1].shape:
+    times, ours, theirs = (
+        one.camera.recording.times,
+        one.performance.others,
+        other.performance.others,
+    )
+    same = np.array_equal(times, other.camera.recording.times)
+    if not same or ours is None or theirs is None or ours.shape != theirs.shape:
         raise SolocapError("these two takes were not captured together")
     if len(one.cameras) > 1 or len(other.cameras) > 1:
         raise SolocapError("takes with a second view cannot be swapped; swap before you add it")
     source, frame = (
-        int(np.searchsorted(recordings[0].times, seconds - 1e-4)),
+        int(np.searchsorted(times, seconds - 1e-4)),
         one.timeline.frame(seconds),
     )
 
@@ -99,7 +102,7 @@ def with_identities_swapped(one: Take, other: Take, seconds: float) -> tuple[Tak
         places = np.concatenate([company[0][:frame], company[1][frame:]])
         return _captured_again(swapped.revised(edits=tuple(edits), others=places), own.settings)
 
-    return going_on_as(one, other, others), going_on_as(other, one, others[::-1])
+    return going_on_as(one, other, [ours, theirs]), going_on_as(other, one, [theirs, ours])
 
 
 def _solved(fused: Fused, settings: Settings, ensemble: Ensemble | None) -> Take:

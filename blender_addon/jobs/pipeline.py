@@ -170,15 +170,6 @@ def _stored(job: Job) -> Take:
     return read_take(job.take or job.source)
 
 
-# What a worker can be asked to make. Each returns takes.
-TASKS: dict[str, Callable[[Job, Progress], list[Take]]] = {
-    "takes": takes_of,
-    "resolve": lambda job, _: [solved_again(_stored(job), job.options.settings)],
-    "add_views": one_blas_thread(lambda job, progress: [_with_views(_stored(job), job, progress)]),
-    "swap": _swapped,
-}
-
-
 def _check_detection(take: Take, options: Options) -> None:
     """Refuses an option that was used up when the footage was read, unless it is as the take's."""
     evidence, chosen = take.evidence, options.chosen()
@@ -247,3 +238,12 @@ def summarise(job: Job, take: Take, keying: Keying) -> Outcome:
         cuts=tuple(keying.start_frame + int(start) for start in starts if 0 < start < len(shown)),
         warning=str(poor) if poor else None,
     )
+
+
+# What a worker can be asked to make. Each returns takes.
+TASKS: dict[str, Callable[[Job, Progress], list[Take]]] = {
+    "takes": takes_of,
+    "resolve": lambda job, _: [solved_again(_stored(job), job.options.settings)],
+    "add_views": one_blas_thread(lambda job, progress: [_with_views(_stored(job), job, progress)]),
+    "swap": _swapped,
+}

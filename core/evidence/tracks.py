@@ -1,6 +1,6 @@
 """What is extracted from footage: each performer's keypoints, and the background behind them."""
 
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -65,7 +65,8 @@ class Track:
         def spliced(own: Any, new: Any) -> Any:
             if isinstance(own, np.ndarray):
                 return np.concatenate([own[:frame], new[frame:]])
-            if not is_dataclass(either := own or new):
+            either: Any = own or new
+            if not hasattr(either, "__dict__"):  # a number, or hands or a face that neither has
                 return own
             nothing = {name: 0 * values for name, values in vars(either).items()}
             own, new = (vars(each) if each else nothing for each in (own, new))

@@ -106,11 +106,9 @@ class _SharedShot:
     def of(cls, performers: Sequence[Lifted], shot: Shot, footsteps: bool) -> "_SharedShot":
         focal = performers[0].focal
         weights = np.array([observe(each.evidence, shot, focal).seen.sum() for each in performers])
-        present = np.flatnonzero(weights >= min(_FEWEST_FRAMES, weights.max()))
+        present = np.flatnonzero(weights >= min(_FEWEST_FRAMES, weights.max())).tolist()
         posed = {
-            int(i): PosedShot.of(
-                performers[i].evidence, shot, focal, performers[i].lifting[shot.frames]
-            )
+            i: PosedShot.of(performers[i].evidence, shot, focal, performers[i].lifting[shot.frames])
             for i in present
         }
         found = {

@@ -142,7 +142,7 @@ def _from_best_view(
 ) -> FloatArray | None:
     """Blends what is `solved` from each view, by the `sizes` in pixels that it was read at."""
     seconds = take.timeline.seconds(np.arange(len(take.timeline)))
-    values, weights = [], []
+    values, weights = list[FloatArray](), list[FloatArray]()
     for evidence, offset in take.views:
         if (own := solved(evidence)) is None:
             continue

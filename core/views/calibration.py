@@ -66,7 +66,7 @@ def first_placement(first: View, view: View, offset: float) -> Placement:
 
 def disagreement(views: Sequence[View], placements: Sequence[Placement]) -> float:
     """The usual difference between two views' poses, over what their errors lead one to expect."""
-    seconds = common_seconds(*views, placements[1].offset)
+    seconds = common_seconds(views[0], views[1], placements[1].offset)
     one, other = (view.estimate(seconds, own) for view, own in zip(views, placements))
     differences = _Pair.of(seconds, one, other).differences(one, other)
     return float(np.sqrt(np.log1p(dot(differences, differences)).mean()))
