@@ -12,7 +12,7 @@ from ...core.errors import SolocapError
 from ...core.evidence.timeline import Timeline
 from ...core.geometry.arrays import BoolArray, FloatArray
 from ...core.retarget.arrange import Clip, arrange
-from ...core.retarget.curves import curves
+from ...core.retarget.curves import PosedClip, curves
 from ...core.retarget.target import Target
 from ...core.retarget.transfer import leg_scale
 from ...core.settings import Keying
@@ -54,6 +54,7 @@ class Retargeted:
     target: Target
     keying: Keying
     clip: Clip
+    posed: PosedClip
     tracks: dict[str, Track]  # by data path
     face: FaceRig
 
@@ -114,10 +115,13 @@ def retarget(
 ) -> Retargeted:
     """All of a take's tracks. A loop uses the frames in `cycle`, or else finds the best."""
     clip, face = arrange(take, keying, cycle), FaceRig(rig, target)
-    tracks = to_tracks(rig, target, curves(clip, target, keying))
+    posed = PosedClip.of(clip, target, keying)
+    tracks = to_tracks(rig, target, curves(posed, clip, target, keying))
     tracks += resting_tracks(rig, tracks, keying.body == "all")
     tracks += face.tracks(clip, keying)
-    return Retargeted(rig, target, keying, clip, {track.path: track for track in tracks}, face)
+    return Retargeted(
+        rig, target, keying, clip, posed, {track.path: track for track in tracks}, face
+    )
 
 
 def verified_action(context: bpy.types.Context, made: Retargeted, name: str) -> bpy.types.Action:
@@ -127,7 +131,7 @@ def verified_action(context: bpy.types.Context, made: Retargeted, name: str) -> 
     try:
         write_keys(action, made.tracks.values(), made.keying.start_frame)
         with playing_alone(made.rig, action):
-            verify_motion(context, made.rig, made.target, made.clip, made.keying)
+            verify_motion(context, made.rig, made.target, made.clip, made.keying, made.posed)
     except BaseException:
         bpy.data.actions.remove(action)
         raise
@@ -212,7 +216,8 @@ class Update:
         clip = _around(whole, changed, take.timeline, record.keying)
         start, self._rewrites = clip.first - whole.first, dict[str, list[Rewrite]]()
         self.kept = np.zeros(whole.frames, bool)  # frames on which edits stay in the way
-        found = curves(clip, self.target, record.keying) if clip.frames > 0 else []
+        keyed = clip, self.target, record.keying
+        found = curves(PosedClip.of(*keyed), *keyed) if clip.frames > 0 else []
         tracks = to_tracks(rig, self.target, found, record.facing)
         if plays_face(clip, record.keying) and changed == slice(0, len(take.timeline)):
             tracks += FaceRig(rig, self.target).tracks(clip, record.keying)  # no edit changes it

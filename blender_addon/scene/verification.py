@@ -12,7 +12,7 @@ from ...core.geometry import rotations as rot
 from ...core.geometry.arrays import FloatArray, dot, length, unit
 from ...core.retarget.arrange import Clip
 from ...core.retarget.bone_map import LIMB_ROLES
-from ...core.retarget.curves import body_transforms
+from ...core.retarget.curves import PosedClip
 from ...core.retarget.hierarchy import is_bone
 from ...core.retarget.skeleton import IDENTITY, OBJECT, RigidTransform
 from ...core.retarget.target import Target
@@ -31,7 +31,12 @@ _TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "rotation_ax
 
 
 def verify_motion(
-    context: bpy.types.Context, rig: bpy.types.Object, target: Target, clip: Clip, keying: Keying
+    context: bpy.types.Context,
+    rig: bpy.types.Object,
+    target: Target,
+    clip: Clip,
+    keying: Keying,
+    posed: PosedClip,
 ) -> None:
     """Raises, naming the bone, if a limb of the rig strays from the clip that was keyed on it.
 
@@ -45,7 +50,9 @@ def verify_motion(
     names = [target.bones[role] for role, _ in pairs]
     ends = np.array([[target.head(role) for role in pair] for pair in pairs])
 
-    transforms = body_transforms(clip, _without_limits(target), keying)
+    if target.controls.hinges:
+        posed = PosedClip.of(clip, _without_limits(target), keying)
+    transforms = posed.body
     wanted = RigidTransform(
         np.stack([transforms[name].rotation[clip.keyed] for name in names], 1),
         np.stack([transforms[name].translation[clip.keyed] for name in names], 1),

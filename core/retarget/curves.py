@@ -1,6 +1,6 @@
 """Computes the animation curves that play a clip on a target."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,28 +21,26 @@ from .transfer import leg_scale, transfer
 _PLANTED = 0.7  # contact strength above which a foot counts as planted
 
 
-def body_transforms(clip: Clip, target: Target, keying: Keying) -> dict[str, RigidTransform]:
-    """The transforms of the body's bones on all of the clip's frames, with root motion applied."""
-    return _body_transforms(clip, target, keying, finger_transforms(clip, target, keying))
+@dataclass(frozen=True)
+class PosedClip:
+    """A target's bones on all of a clip's frames."""
+
+    body: dict[str, RigidTransform]  # with root motion applied
+    digits: Digits
+
+    @classmethod
+    def of(cls, clip: Clip, target: Target, keying: Keying) -> "PosedClip":
+        digits = finger_transforms(clip, target, keying)
+        body = _with_root(transfer(clip.motion, target, digits), clip, target, keying.root_motion)
+        if keying.body == "upper":
+            hips = body[target.bones["Hips"]]
+            body = {bone: transform.shifted(-hips.translation) for bone, transform in body.items()}
+        return cls(body, digits)
 
 
-def _body_transforms(
-    clip: Clip, target: Target, keying: Keying, digits: Digits
-) -> dict[str, RigidTransform]:
-    transforms = _with_root(transfer(clip.motion, target, digits), clip, target, keying.root_motion)
-    if keying.body == "upper":
-        hips = transforms[target.bones["Hips"]]
-        transforms = {
-            bone: RigidTransform(transform.rotation, transform.translation - hips.translation)
-            for bone, transform in transforms.items()
-        }
-    return transforms
-
-
-def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
+def curves(posed: PosedClip, clip: Clip, target: Target, keying: Keying) -> list[Channel]:
     """The channels of every keyed control: body, IK controls, poles and fingers."""
-    digits = finger_transforms(clip, target, keying)
-    transforms = _body_transforms(clip, target, keying, digits)
+    transforms = posed.body
     legs = {target.bones.get(side + role) for side in SIDES for role in LEG}
     lower = legs | {target.bones["Hips"], target.root}
     lower |= set(target.skeleton.lineage(target.bones["Hips"]))
@@ -66,7 +64,7 @@ def curves(clip: Clip, target: Target, keying: Keying) -> list[Channel]:
         found = reduced(found, keyed, planted, target, keying.tolerance, clip.motion.rate)
     if keying.hands != "keep" and keying.body != "lower":
         found += _mitten_channels(target)
-    return found + _finger_channels(digits, clip, target, keying)
+    return found + _finger_channels(posed.digits, clip, target, keying)
 
 
 def finger_transforms(clip: Clip, target: Target, keying: Keying) -> Digits:
