@@ -1,9 +1,9 @@
 """Extracts evidence from footage: the performers' keypoints, the camera's motion, and cuts."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -41,8 +41,8 @@ def detector(landmarks: str = LANDMARK_MODEL, cores: int = 1) -> BlazePose:
 
 
 @cache
-def _hand_detector() -> HandLandmarks:
-    return HandLandmarks()
+def _hand_detector(cores: int) -> HandLandmarks:
+    return HandLandmarks(2 if cores >= _MOST_THREADS else 1)
 
 
 @cache
@@ -51,18 +51,14 @@ def _face_detector() -> FaceMesh:
 
 
 class _TrackRecorder:
-    """Collects one performer's keypoints, and follows their hands and face."""
+    """Collects one performer's keypoints, beside the trackers of their hands and face."""
 
-    def __init__(self, details: Collection[str]) -> None:
-        self._hands = HandTracker(_hand_detector) if "hands" in details else None
-        self._face = FaceTracker(_face_detector) if "face" in details else None
+    def __init__(self, details: Collection[str], cores: int) -> None:
+        self.hands = HandTracker(partial(_hand_detector, cores)) if "hands" in details else None
+        self.face = FaceTracker(_face_detector) if "face" in details else None
         self._rows: list[tuple[FloatArray, ...]] = []
 
-    def add(self, time: float, image: IntArray, found: Detection | None) -> None:
-        if self._hands:
-            self._hands.follow(image, found)
-        if self._face:
-            self._face.follow(image, found, time)
+    def add(self, image: IntArray, found: Detection | None) -> None:
         if not found:
             nobody = Track.of_points(np.zeros((1, len(KEYPOINTS), 3)))
             self._rows.append(
@@ -82,26 +78,36 @@ class _TrackRecorder:
 
     def track(self, person: int) -> Track:
         pixels, confidence, visibility_depth, peaks = map(np.array, zip(*self._rows))
-        hands = self._hands.track() if self._hands else None
-        face = self._face.track() if self._face else None
+        hands = self.hands.track() if self.hands else None
+        face = self.face.track() if self.face else None
         return Track(pixels, confidence, visibility_depth, peaks, 0, person, hands, face)
 
 
 class _Recorder:
-    """Collects each frame's measurements. It runs on another thread than the detector."""
+    """Collects each frame's measurements. Its steps run on threads beside the detector's."""
 
-    def __init__(self, performers: int, details: Collection[str]) -> None:
-        self.tracks = [_TrackRecorder(details) for _ in range(performers)]
+    def __init__(self, performers: int, details: Collection[str], cores: int) -> None:
+        self.tracks = [_TrackRecorder(details, cores) for _ in range(performers)]
         self.rows: list[tuple[float, float, FloatArray, bool]] = []
         self.edges: list[tuple[FloatArray, int]] = []
         self.size = (0, 0)
         self._background = BackgroundTracker()
         self._new_scene, self._edge_time = True, -np.inf
 
-    def add(self, time: float, image: IntArray, found: Sequence[Detection | None]) -> None:
+    def add_hands(self, _: float, image: IntArray, found: Sequence[Detection | None]) -> None:
+        for track, body in zip(self.tracks, found):
+            if track.hands:
+                track.hands.follow(image, body)
+
+    def add_faces(self, time: float, image: IntArray, found: Sequence[Detection | None]) -> None:
+        for track, body in zip(self.tracks, found):
+            if track.face:
+                track.face.follow(image, body, time)
+
+    def add_frame(self, time: float, image: IntArray, found: Sequence[Detection | None]) -> None:
         self.size = (image.shape[1], image.shape[0])
         for track, body in zip(self.tracks, found):
-            track.add(time, image, body)
+            track.add(image, body)
         bodies = [body.pixels for body in found if body]
         step, change = self._background.follow(image, bodies)
         self._new_scene |= change > NEW_SCENE
@@ -132,7 +138,7 @@ def extract_evidence(
         prominences = [own * is_wanted for own, is_wanted in zip(prominences, wanted)]
     numbers = choose_performers(reading, prominences)
     tracker = GroupTracker(detector(LANDMARK_MODEL, cores), people, numbers)
-    recorder = _Recorder(len(numbers), details)
+    recorder = _Recorder(len(numbers), details, cores)
     models = (HEAVY_MODEL, LANDMARK_MODEL) if quality == "best" else ()
     flip_detectors = [detector(model, cores) for model in models]
 
@@ -140,18 +146,22 @@ def extract_evidence(
     repeats = Repeats(signature_of)
     frames = repeats.removed_from(_trimmed(footage, reading, stamps))
     images = _needed_images(frames, footage.fps, reading.slow_motion, quality)
-    with ThreadPoolExecutor(1) as helper:
-        coming, recorded = helper.submit(next, images, None), helper.submit(lambda: None)
+    steps, running = (
+        (recorder.add_hands, recorder.add_faces, recorder.add_frame),
+        list[Future[None]](),
+    )
+    with ThreadPoolExecutor(len(steps)) as helper:
+        coming = helper.submit(next, images, None)
         while arrived := coming.result():
             coming = helper.submit(next, images, None)
             time, image = arrived
             found = tracker.follow(image, time)
             for other in flip_detectors:
                 found = [body and flip_test(body, other, image) for body in found]
-            recorded.result()
-            recorded = helper.submit(recorder.add, time, image, found)
+            _finish(running)
+            running = [helper.submit(step, time, image, found) for step in steps]
             progress(min(time * reading.slow_motion / max(end - start, 1e-3), 1.0))
-        recorded.result()
+        _finish(running)
     if not stamps:
         raise SolocapError("no frame of it lies within the trim")
     if not recorder.edges:
@@ -175,6 +185,12 @@ def extract_evidence(
     cuts = find_cuts(Evidence(timeline, recording, clearest), changes, lost)
     background[cuts] = np.eye(3)
     return [Evidence(timeline, replace(recording, cuts=cuts), track) for track in tracks]
+
+
+def _finish(steps: Iterable[Future[None]]) -> None:
+    """Waits for each, and raises its error if it has one."""
+    for step in steps:
+        step.result()
 
 
 def _trimmed(footage: Footage, reading: Reading, stamps: list[float]) -> Iterator[Frame]:

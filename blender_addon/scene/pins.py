@@ -185,9 +185,8 @@ def pin_joint(review: Review, role: str, location: FloatArray, in_picture: bool)
         for arm in (arm for arm in LIMBS[ARMS] if site == arm[2] and not in_picture):
             if length(shown - solved)[arm[1]] > _DEFLECTED:  # the elbow stays out of the body too
                 sizes = length(np.diff(shown[arm], axis=0))
-                positions[arm[1]] = reach_for(shown[arm[0]], shown[arm[1]], positions[site], sizes)[
-                    0
-                ]
+                shoulder, elbow, _ = shown[arm]
+                positions[arm[1]] = reach_for(shoulder, elbow, positions[site], sizes)[0]
         return _meet(frame, wanted, positions, {}, in_picture)
 
 

@@ -1,6 +1,7 @@
 """Runs one of the detector's models through LiteRT."""
 
 from collections.abc import Sequence
+from threading import Lock
 
 import numpy as np
 
@@ -13,6 +14,7 @@ with explaining_imports():
     from ai_edge_litert import schema_py_generated as schema
     from ai_edge_litert.interpreter import Interpreter
 
+_LOADING = Lock()  # neither a download nor the silencing of a stream may overlap another
 _INPUTS, _OUTPUTS, _OPERATORS = 6, 8, 10  # their places in a subgraph's table of fields
 
 
@@ -25,9 +27,9 @@ class Model:
     def __init__(
         self, name: str, threads: int = 1, outputs: Sequence[str] = (), source: str | None = None
     ) -> None:
-        model = part_of(read_model(name), source, outputs) if outputs else read_model(name)
-        self._interpreter = Interpreter(model_content=model, num_threads=threads)
-        with silenced(STDERR):
+        with _LOADING, silenced(STDERR):
+            model = part_of(read_model(name), source, outputs) if outputs else read_model(name)
+            self._interpreter = Interpreter(model_content=model, num_threads=threads)
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]

@@ -1,12 +1,13 @@
 """Follows the performer's face, in a crop that the body's keypoints and the last frame lead."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from ....core.evidence.faces import LANDMARKS, STEPS, FaceTrack
 from ....core.evidence.keypoints import KEYPOINTS
-from ....core.geometry.arrays import IntArray, length, unit
+from ....core.geometry.arrays import FloatArray, IntArray, length, unit
 from ..detectors.detector import Box, Detection
 from ..detectors.face_mesh import Face, FaceMesh
 
@@ -26,6 +27,7 @@ class FaceTracker:
     def __init__(self, mesh: Callable[[], FaceMesh]) -> None:
         self._mesh = mesh
         self._next: Box | None = None
+        self._nose: FloatArray | None = None
         self._body_time = -np.inf
         self._rows: list[FaceTrack | None] = []
 
@@ -35,6 +37,11 @@ class FaceTracker:
             self._body_time = time
         # A face that is being followed may shrink a little, so that it does not come and go.
         last = self._next if self._next and self._next.side > 0.85 * SMALLEST else None
+        if last and body and self._nose is not None:
+            step = body.pixels[_NOSE] - self._nose
+            if length(step) > _SETTLED * last.side / 2:  # less may be the body's jitter
+                last = replace(last, centre=last.centre + step)
+        self._nose = body.pixels[_NOSE] if body else None
         boxes = [last if time - self._body_time < _MEMORY_S else None, body and _framing(body)]
         faces = (self._detect(image, box) for box in boxes if box)
         face = next((each for each in faces if each and (not body or _belongs(each, body))), None)
