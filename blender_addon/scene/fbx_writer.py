@@ -120,8 +120,7 @@ def _properties(node: Node) -> dict[str, Any]:
     return node.fbx | {"InheritType": 1} | {name: each[0] for name, each in zip(LOCALS, values)}
 
 
-def _add_node(document: _Document, node: Node, animated: bool) -> int:
-    given = _properties(node)
+def _add_node(document: _Document, node: Node, given: dict[str, Any], animated: bool) -> int:
     kind = given.get("type")
     kind = kind if kind in JOINT_TYPES else "LimbNode" if node.joint else "Null"
     properties = [_property("DefaultAttributeIndex", ("int", "Integer", ""), "I", 0)]
@@ -157,7 +156,13 @@ def _curve(ticks: FloatArray, values: FloatArray) -> Iterator[Element]:
     yield _make("KeyAttrRefCount", "i", [len(ticks)])
 
 
-def _add_clip(document: _Document, nodes: list[Node], models: list[int], clip: Animation) -> None:
+def _add_clip(
+    document: _Document,
+    nodes: list[Node],
+    properties: list[dict[str, Any]],
+    models: list[int],
+    clip: Animation,
+) -> None:
     ticks = np.round(np.arange(clip.frames) * (_TICKS / clip.rate)).astype("i8")
     ends, time = {"Start": 0, "Stop": int(ticks[-1])}, ("KTime", "Time", "")
     spans = [
@@ -188,7 +193,7 @@ def _add_clip(document: _Document, nodes: list[Node], models: list[int], clip: A
 
     scales = {TOP: np.ones((1, 3))}
     for index, node in enumerate(nodes):
-        scales[index] = local_values(_properties(node))[2][None]
+        scales[index] = local_values(properties[index])[2][None]
         if index not in clip.curves:
             continue
         channels = _local_channels(node, clip.curves[index], scales[node.parent])
@@ -279,9 +284,13 @@ def _attach(
 def complete_fbx(path: Path, nodes: list[Node], clip: Animation, meshes: Attachments) -> None:
     document = _Document(path)
     theirs = list(document.objects)
-    models = [_add_node(document, node, index in clip.curves) for index, node in enumerate(nodes)]
+    properties = [_properties(node) for node in nodes]
+    models = [
+        _add_node(document, node, properties[index], index in clip.curves)
+        for index, node in enumerate(nodes)
+    ]
     for node, model in zip(nodes, models):
         document.link(model, 0 if node.parent == TOP else models[node.parent])
     _attach(document, theirs, nodes, models, meshes)
-    _add_clip(document, nodes, models, clip)
+    _add_clip(document, nodes, properties, models, clip)
     document.write(path)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import correlate, correlation_lags, find_peaks
+from scipy import fft
+from scipy.ndimage import maximum_filter1d
 
-from ..geometry.arrays import FloatArray, dot, smooth
+from ..geometry.arrays import FloatArray, IntArray, dot, smooth
 from .view import Placement, View
 
 ENVELOPE_RATE = 200  # samples a second
@@ -46,7 +47,8 @@ def motion_peaks(first: View, view: View) -> list[Peak]:
     overlap = _summed(one_seen, other_seen).clip(0) / rate
     enough = overlap >= min(_LEAST_S, overlap.max() / 2)
     scores = -np.log(1 - correlation**2) * np.sqrt(overlap) * enough
-    lags, places = correlation_lags(len(one), len(other)), find_peaks(scores)[0]
+    lags = _lags(one, other)
+    places = 1 + np.flatnonzero(((scores == maximum_filter1d(scores, 3)) & (scores > 0))[1:-1])
     return [
         Peak((lags[at] + _vertex(product[at - 1 : at + 2])) / rate, correlation[at], scores[at])
         for at in places[np.argsort(-scores[places])]
@@ -59,17 +61,26 @@ def sound_offset(first: FloatArray, other: FloatArray) -> float | None:
     Both are onset envelopes at `ENVELOPE_RATE`.
     """
     products = _summed(first - first.mean(), other - other.mean())
-    best, lags = int(products.argmax()), correlation_lags(len(first), len(other))
+    best, lags = int(products.argmax()), _lags(first, other)
     elsewhere = products[abs(lags - lags[best]) > _ECHO_S * ENVELOPE_RATE]
     if products[best] <= _CLEAR * elsewhere.max(initial=0) or not len(elsewhere):
         return None
     return float(lags[best] / ENVELOPE_RATE)
 
 
+def _lags(one: FloatArray, other: FloatArray) -> IntArray:
+    return np.arange(1 - len(other), len(one))
+
+
 def _summed(one: FloatArray, other: FloatArray) -> FloatArray:
-    """The cross-correlation over time of two series (frames, ...), summed over their columns."""
-    columns = zip(np.atleast_2d(one.T), np.atleast_2d(other.T))
-    return np.sum([correlate(*pair, method="fft") for pair in columns], 0)
+    """The cross-correlation of two series (frames, ...) at their `_lags`, summed over columns.
+
+    `scipy.signal` has this too, but importing it would add 0.4 seconds to every command.
+    """
+    size = fft.next_fast_len(len(one) + len(other) - 1)
+    spectra = fft.fft(one, size, 0) * fft.fft(other, size, 0).conj()
+    products = fft.ifft(spectra.reshape(size, -1).sum(1))[_lags(one, other)]
+    return products if np.iscomplexobj(one) else products.real
 
 
 def _vertex(three: FloatArray) -> float:

@@ -10,6 +10,8 @@ from ....core.geometry.arrays import BoolArray, FloatArray, IntArray, length
 _SIDE = 480  # pixels that the picture's longer side is tracked at
 _CORNERS, _FEWEST = 120, 12
 _AT_REST = 0.35  # pixels of motion that a camera on a tripod stays under
+_RESTS = 4  # frames in a row on which a camera at rest is not measured, unless its background stirs
+_STIRRED, _STIR = 1.2, 0.1  # by so many times, and grey levels, more than when it was measured
 _OUTLIER = 1.0  # pixels
 _EDGE_SIDE = 960
 _SHORTEST_EDGE = 0.03  # of the picture's longer side
@@ -25,6 +27,8 @@ class BackgroundTracker:
 
     def __init__(self) -> None:
         self._before: IntArray | None = None
+        self._measured: IntArray | None = None  # the last image that corners were tracked to
+        self._rests, self._stir = 0, 0.0
         self._key = self._corners = np.zeros((0, 2), "f4")
         self._planted = 0
         self._to_key = np.eye(3)
@@ -39,24 +43,33 @@ class BackgroundTracker:
         scale = _SIDE / max(image.shape)
         grey = _grey_at(image, scale)
         free = _background_mask(performers, scale, grey.shape)
-        change = 0.0 if self._before is None else cv2.mean(cv2.absdiff(grey, self._before))[0] / 255
+        difference = cv2.absdiff(grey, grey if self._before is None else self._before)
+        change, stir = cv2.mean(difference)[0] / 255, cv2.mean(difference, free)[0]
+        self._before = grey
+        if self._rests and stir <= _STIRRED * self._stir + _STIR:
+            self._rests -= 1
+            return np.eye(3), change
         to_key = self._measure(grey, free)
+        at_rest = (
+            to_key is not None and (to_key == np.eye(3)).all() and (self._to_key == to_key).all()
+        )
+        self._rests, self._stir = _RESTS * bool(at_rest), stir
         self.lost = to_key is None
         step = np.eye(3) if to_key is None else np.linalg.solve(self._to_key, to_key)
         if to_key is None or len(self._corners) < 0.6 * self._planted:
             corners = cv2.goodFeaturesToTrack(grey, _CORNERS, 0.01, _SIDE / 30, mask=free)
             self._key = self._corners = np.zeros((0, 2), "f4") if corners is None else corners[:, 0]
             self._planted, to_key = len(self._key), np.eye(3)
-        self._before, self._to_key = grey, to_key
+        self._measured, self._to_key = grey, to_key
         zoom = np.array([scale, scale, 1])
         return step * zoom / zoom[:, None], change
 
     def _measure(self, grey: IntArray, free: IntArray) -> FloatArray | None:
         """Returns the homography to the key frame, or None if too few corners are tracked."""
-        if self._before is None or len(self._corners) < _FEWEST:
+        if self._measured is None or len(self._corners) < _FEWEST:
             return None
         moved, found, error = cv2.calcOpticalFlowPyrLK(
-            self._before, grey, self._corners, self._corners.copy(), winSize=(15, 15)
+            self._measured, grey, self._corners, self._corners.copy(), winSize=(15, 15)
         )
         column, row = moved.round().clip(0, np.array(grey.shape[::-1]) - 1).astype(int).T
         kept = (found[:, 0] > 0) & (error[:, 0] < 15) & (free[row, column] > 0)
