@@ -8,6 +8,7 @@ their keys is the take's timing. A key is an edit if its value changed, or if it
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import bpy
 import numpy as np
@@ -132,7 +133,9 @@ def find_edits(action: bpy.types.Action, hashes: KeyHashes) -> KeyEdits:
     found = {path: _value_hashes(curves.get(path, {})) for path in hashes.values}
     moving = [path for path in hashes.values if not hashes.is_constant(path)]
     timing = _find_timing(hashes.times, [(hashes.values[path], *found[path]) for path in moving])
-    frames = {path: timing.nearest(times) for path, (times, _) in found.items()}
+    # Nearly all properties have their keys at the same times.
+    nearest = cache(lambda times: timing.nearest(np.frombuffer(times)))
+    frames = {path: nearest(times.tobytes()) for path, (times, _) in found.items()}
     on_time = {path: abs(timing.times[frames[path]] - found[path][0]) < SAME_TIME for path in found}
 
     removed = np.zeros(len(hashes.times), bool)

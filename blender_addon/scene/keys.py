@@ -60,10 +60,14 @@ class Keys:
         self.write({name: self[name] * scale + offset for name in POINTS})
 
     def set_values(self, values: FloatArray) -> None:
-        """Moves each key up or down, with its handles."""
-        rise = np.outer(values - self["co"][:, 1], (0, 1))
-        handles = {name: self[name] + rise for name in POINTS[1:]}
-        self.write(handles | {"co": np.column_stack([self.times, values])})
+        """Moves each key up or down, with its handles if the curve has any use for them."""
+        rise, points = (
+            np.outer(values - self["co"][:, 1], (0, 1)),
+            np.column_stack([self.times, values]),
+        )
+        handles = () if (self["interpolation"] == LINEAR).all() else POINTS[1:]
+        self.write({name: self[name] + rise for name in handles} | {"co": points})
+        self._known["co"] = points.astype(_dtype("co"))
 
     def replace(self, *parts: Fields) -> None:
         """Makes these the only keys. The parts have the same fields, and may come in any order."""

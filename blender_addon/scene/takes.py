@@ -216,11 +216,14 @@ class Update:
         clip = _around(whole, changed, take.timeline, record.keying)
         start, self._rewrites = clip.first - whole.first, dict[str, list[Rewrite]]()
         self.kept = np.zeros(whole.frames, bool)  # frames on which edits stay in the way
-        keyed = clip, self.target, record.keying
-        found = curves(PosedClip.of(*keyed), *keyed) if clip.frames > 0 else []
+        keyed, found = (clip, self.target, record.keying), []
+        solved_again = changed == slice(0, len(take.timeline))  # no edit changes fingers or a face
+        if clip.frames > 0:
+            posed = PosedClip.of(*keyed)
+            found = curves(posed if solved_again else replace(posed, digits={}), *keyed)
         tracks = to_tracks(rig, self.target, found, record.facing)
-        if plays_face(clip, record.keying) and changed == slice(0, len(take.timeline)):
-            tracks += FaceRig(rig, self.target).tracks(clip, record.keying)  # no edit changes it
+        if solved_again and plays_face(clip, record.keying):
+            tracks += FaceRig(rig, self.target).tracks(clip, record.keying)
         for track in tracks:
             keys = self.edits.properties.get(track.path)
             if keys and len(track.values) == clip.frames and not hashes.is_constant(track.path):
