@@ -20,7 +20,7 @@ from typing import Any
 
 _SIZE = (1400, 900)
 _PATIENCE_S = 90
-_CAPTURE_BUTTON = 122  # pixels below the top of the sidebar
+_CAPTURE_BUTTON = 144  # pixels below the top of the sidebar
 Steps = Iterator[float]  # seconds for Blender to run on, before the next step
 
 
