@@ -1,9 +1,8 @@
-"""Makes up faces: as the detector's landmarks, and as drawn pictures."""
+"""Makes up faces, as the detector's landmarks."""
 
-import cv2
 import numpy as np
 
-from solocap.core.evidence.faces import IRISES, STEPS, FaceTrack, landmarks, line
+from solocap.core.evidence.faces import STEPS, FaceTrack, line
 from solocap.core.face.curves import CURVES, named
 from solocap.core.models import weights_of
 
@@ -32,21 +31,3 @@ def track_of(points, centre=(640, 360), noise=0.0):
     return FaceTrack(
         ((points - (0, 0.4, 0)) * STEPS / 2).astype("i2"), *crops, np.full(count, 25.0)
     )
-
-
-def draw(picture, points, between_eyes, size):
-    """Paints one face, whose eyes are `size` pixels apart. Returns its landmarks' pixels."""
-    pixels = points[:, :2] * size + between_eyes
-
-    def fill(name, colour):
-        cv2.fillPoly(picture, [(16 * pixels[line(name)]).astype("i4")], colour, cv2.LINE_AA, 4)
-
-    fill("outline", (215, 165, 135))
-    fill("nostrils", (140, 95, 80))
-    fill("outer_lips", (175, 95, 90))
-    fill("inner_lips", (40, 15, 15))
-    for side, iris in zip(("left", "right"), pixels[landmarks(*IRISES)]):
-        fill(f"{side}_brow", (70, 45, 30))
-        fill(f"{side}_eye", (235, 230, 225))
-        cv2.circle(picture, iris.round().astype(int).tolist(), round(0.08 * size), (45, 30, 20), -1)
-    return pixels

@@ -54,11 +54,11 @@ class Ensemble:
             along = dot(apart, sight)
             across = length(apart - along[:, None] * sight)
             needed = np.sqrt((_APART**2 - across**2).clip(0))
+            depths = np.zeros(len(sight))
             for run in runs(abs(along) < needed):
-                side = np.sign(along[run].sum())
-                depths = np.zeros(len(sight))
-                depths[run] = (needed[run] - side * along[run]) / 2
-                shifts += side * maximum_filter1d(depths, 2 * _GIVE_WAY_FRAMES + 1)
+                depths[run] = (np.sign(along[run].sum()) * needed[run] - along[run]) / 2
+            for side in (1, -1):
+                shifts += side * maximum_filter1d((side * depths).clip(0), 2 * _GIVE_WAY_FRAMES + 1)
         shifts = smooth(shifts, _GIVE_WAY_FRAMES / 2)
         return replace(alignment, centre=alignment.centre + shifts[:, None] * sight)
 

@@ -90,12 +90,11 @@ def _outvoted(estimates: Sequence[Estimate]) -> list[Estimate]:
             ]
         )
         gains = median_filter(gains, (1, _SWAP_FRAMES))
+        errors = np.array([each.errors[:, part, :2].mean((1, 2)) for each in sided])
+        wrong = np.zeros(gains.shape, bool)
         for run in runs(gains.max(0) > 0):
-            doubts = np.array([each.errors[run][:, part, :2].mean() for each in sided])
-            wrong = int((gains[:, run].clip(0).sum(1) * doubts).argmax())
-            frames = np.zeros_like(every)
-            frames[run] = part
-            sided[wrong] = sided[wrong].with_sides_exchanged(frames)
+            wrong[(gains[:, run].clip(0).sum(1) * errors[:, run].mean(1)).argmax(), run] = True
+        sided = [own.with_sides_exchanged(np.outer(at, part)) for own, at in zip(sided, wrong)]
     return sided
 
 

@@ -3,9 +3,10 @@
 from functools import cache
 from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import pytest
-from faces import draw, shapes
+from faces import shapes
 
 from solocap import api
 from solocap.blender_addon.footage.detectors.face_mesh import FaceMesh
@@ -18,6 +19,24 @@ from solocap.core.face.curves import CURVES, named
 from solocap.core.geometry.arrays import length
 
 mesh = cache(FaceMesh)
+
+
+def draw(picture, points, between_eyes, size):
+    """Paints one face, whose eyes are `size` pixels apart. Returns its landmarks' pixels."""
+    pixels = points[:, :2] * size + between_eyes
+
+    def fill(name, colour):
+        cv2.fillPoly(picture, [(16 * pixels[line(name)]).astype("i4")], colour, cv2.LINE_AA, 4)
+
+    fill("outline", (215, 165, 135))
+    fill("nostrils", (140, 95, 80))
+    fill("outer_lips", (175, 95, 90))
+    fill("inner_lips", (40, 15, 15))
+    for side, iris in zip(("left", "right"), pixels[landmarks(*IRISES)]):
+        fill(f"{side}_brow", (70, 45, 30))
+        fill(f"{side}_eye", (235, 230, 225))
+        cv2.circle(picture, iris.round().astype(int).tolist(), round(0.08 * size), (45, 30, 20), -1)
+    return pixels
 
 
 def portrait(*places, size=70, **weights):

@@ -15,12 +15,13 @@ from solocap.blender_addon.footage.detectors.detector import Box
 from solocap.blender_addon.footage.readers.video import Video
 from solocap.blender_addon.jobs.batch import cores
 from solocap.blender_addon.jobs.job import Job, Options
-from solocap.core.settings import QUALITIES
 
 from .bench import KEYPOINT_FPS, Bench, table
 from .timing import capture_cost, cost_of, long_clip
 
 _MINUTE = 1800  # frames
+_QUALITIES = ("standard", "draft")
+_BODY_ONLY = ("--hands", "relaxed", "--face", "off")
 _INTERFACES = {
     "by the API": "import sys, solocap.api; solocap.api.capture(*sys.argv[1:], overwrite=True)",
     "by the panel's operators": """
@@ -35,31 +36,32 @@ os._exit(0)
 
 
 def _beside_the_peer(bench: Bench) -> str:
-    clips, folder = bench.sources("stage"), bench.work / "speed"
-    frames = sum(1 for clip in clips for _ in Video(clip).frames())
+    stage, folder = bench.sources("stage"), bench.work / "speed"
+    close = [*bench.sources("gestures"), *sorted((bench.shared / "footage/signs").iterdir())]
+    # Each has its commands' clips, and whether hands and face are captured too.
     jobs = {
-        "stage, one command": ([clips], frames),
-        "stage, a command a clip": ([[clip] for clip in clips], frames),
-        "a minute of 1080p": ([[long_clip(bench, 1)]], _MINUTE),
+        "body only: stage, one command": ([stage], False),
+        "body only: stage, a command a clip": ([[clip] for clip in stage], False),
+        "body only: a minute of 1080p": ([[long_clip(bench, 1)]], False),
+        "defaults: gestures and signs, one command": ([close], True),
     }
     rows = {}
-    for name, (commands, count) in jobs.items():
-        peer = np.nan
+    for name, (commands, details) in jobs.items():
+        count = sum(1 for each in commands for clip in each for _ in Video(clip).frames())
+        peer, script = (
+            np.nan,
+            (bench.folder("peer_mediapipe.py"), "holistic" if details else "full"),
+        )
         if bench.peer:
-            script = bench.folder("peer_mediapipe.py")
-            peer = sum(
-                cost_of(bench.peer, script, "full", folder, *each).seconds for each in commands
-            )
+            peer = sum(cost_of(bench.peer, *script, folder, *each).seconds for each in commands)
+        options = ("-o", folder, *(() if details else _BODY_ONLY))
         ours = [
-            sum(capture_cost(*each, "-o", folder, "--quality", q).seconds for each in commands)
-            for q in QUALITIES
+            sum(capture_cost(*each, *options, "--quality", q).seconds for each in commands)
+            for q in _QUALITIES
         ]
-        rows[name] = [
-            count / peer,
-            *(f"{count / seconds:.1f} ({peer / seconds:.2f}x)" for seconds in ours),
-        ]
+        rows[name] = [count / peer, *(f"{count / s:.1f} ({peer / s:.2f}x)" for s in ours)]
     shutil.rmtree(folder)
-    return table(["frames/s", "MediaPipe, landmarks only", *QUALITIES], rows)
+    return table(["frames/s", "MediaPipe, landmarks only", *_QUALITIES], rows)
 
 
 def _small_and_large(bench: Bench) -> str:
